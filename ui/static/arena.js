@@ -1,0 +1,112 @@
+// What the play page and the projector share: court, score, gauges, banner, status and sound, fed by a Link.
+
+import { Court } from "./court.js";
+import { TEAMS, TEAM_NAMES, byId, counted, element, setText } from "./dom.js";
+import { Gauge, Scoreboard } from "./panels.js";
+import { Sound } from "./sound.js";
+
+const STATUS_WORDS = {
+  alone: ["Alone", "no other node is connected"],
+  "catching-up": ["Catching up", "fetching the game"],
+  live: ["Live", "in step with the other nodes"],
+  offline: ["Offline", "reconnecting"],
+};
+
+export const teamPart = (team, selector) => document.querySelector(`.team[data-team="${team}"] ${selector}`);
+
+/** The words over the court, most urgent first, or null while the ball is in play. */
+function bannerFor(link, scorer) {
+  const { game, score, serve, party, teams } = link.state;
+  if (link.farewell) return { title: "Disconnected", detail: link.farewell };
+  if (!link.online) return party ? { title: "Offline", detail: "Reconnecting. Your seat is kept." } : { title: "Connecting" };
+  if (!game) return { title: "Looking for the game", detail: "Nobody in the invite has answered yet. Still trying." };
+  if (party.phase === "held") return { title: "Get ready", detail: "The host starts the game when everyone is in." };
+  if (party.phase === "paused") return { title: "Paused", detail: "The host has paused this room." };
+  if (party.phase === "starting") return { title: party.startsIn, count: true };
+  const next = `in ${Math.ceil(serve.inMs / 1000)}`;
+  if (score.winner) {
+    return { title: `${TEAM_NAMES[score.winner]} wins!`, detail: `Next match ${next}`, team: score.winner };
+  }
+  if (serve.inMs && scorer) return { title: `${TEAM_NAMES[scorer]} scores`, detail: `Serve ${next}`, team: scorer };
+  if (serve.inMs) return { title: Math.ceil(serve.inMs / 1000), count: true };
+  if (teams.L.players + teams.R.players === 0) return { title: "Waiting for players", detail: "The ball moves while someone plays." };
+  return null;
+}
+
+export function mountArena(link) {
+  const court = new Court(byId("arena"));
+  const scoreboard = new Scoreboard(byId("scoreboard"));
+  const gauges = Object.fromEntries(TEAMS.map((team) => [team, new Gauge(teamPart(team, ".gauge"))]));
+  const sound = new Sound(byId("mute"));
+  let scorer = null;
+
+  function showBanner() {
+    const words = bannerFor(link, scorer);
+    const banner = byId("banner");
+    banner.hidden = !words;
+    if (!words) return;
+    if (words.count && banner.querySelector("b").textContent !== String(words.title)) sound.play("count");
+    banner.classList.toggle("count", Boolean(words.count));
+    banner.dataset.team = words.team ?? "";
+    setText(banner.querySelector("b"), words.title);
+    setText(banner.querySelector("span"), words.detail ?? "");
+  }
+
+  function showStatus() {
+    const { status, you } = link.state;
+    let kind = link.online ? status.link : "offline";
+    // A guest in a full room is not alone, whatever other nodes the host can reach.
+    if (kind === "alone" && link.state.game && link.state.party.url && you?.role !== "owner") kind = "live";
+    const [word, detail] = STATUS_WORDS[kind];
+    byId("status").dataset.link = kind;
+    byId("status").replaceChildren(word, element("span", { class: "detail" }, kind === status?.link ? `· ${detail}` : ""));
+    byId("notice").hidden = !status?.notice;
+    setText(byId("notice"), status?.notice ?? "");
+  }
+
+  link.on("change", (changed) => {
+    const { state } = link;
+    if (changed.status) showStatus();
+    if (changed.party?.movedTo && state.you?.role !== "owner") {
+      location.replace(location.href.replace(link.gameId, changed.party.movedTo));
+    }
+    if (state.game) showGame(changed, state);
+    showBanner();
+  });
+
+  function showGame(changed, state) {
+    court.show(changed);
+    if (changed.game) {
+      setText(byId("game-name"), state.game.name);
+      document.title = `${state.game.name} · Panoptipong`;
+    }
+    if (changed.score) {
+      const { L, R, winner } = state.score;
+      scoreboard.show(state);
+      setText(byId("announcer"), `${winner ? `${TEAM_NAMES[winner]} wins. ` : ""}Blue ${L}, Orange ${R}.`);
+    }
+    for (const team of TEAMS) {
+      if (changed.gauges) gauges[team].show(state.gauges[team]);
+      if (changed.teams) setText(teamPart(team, ".count"), counted(state.teams[team].players, "player"));
+    }
+  }
+
+  link.on("connection", () => {
+    showStatus();
+    showBanner();
+  });
+  link.on("pong/hit", ({ team }, missed) => {
+    if (missed) return;
+    court.hit(team);
+    sound.play(`hit${team}`);
+  });
+  link.on("pong/point", ({ team, winner }) => {
+    scorer = team;
+    court.point(team);
+    sound.play(winner ? "win" : "point");
+    showBanner();
+  });
+  link.on("pong/join", (_, missed) => missed || sound.play("join"));
+  link.on("pong/hint", ({ team, y }, missed) => missed || court.hint(team, y));
+  return court;
+}

@@ -1,0 +1,70 @@
+// The chat log and its form.
+
+import { byId, element, request, setText, toast } from "./dom.js";
+
+const MOST_LINES = 60;
+
+export const chatLine = ({ name, team }, text) =>
+  element("li", { "data-team": team, class: "line" }, element("b", {}, element("bdi", {}, name)), element("bdi", {}, text));
+
+export function mountChat(link) {
+  const [log, input, toggle] = [byId("chat-log"), byId("chat-text"), byId("chat-toggle")];
+  let shownAs = null;
+
+  function add(line) {
+    const following = log.scrollHeight - log.scrollTop - log.clientHeight < 30;
+    log.append(line);
+    while (log.children.length > MOST_LINES) log.firstChild.remove();
+    if (following) log.scrollTop = log.scrollHeight;
+  }
+
+  function say(message) {
+    if ([...log.children].some((line) => line.dataset.id === message.id)) return;
+    const line = chatLine(message, message.text);
+    line.dataset.id = message.id;
+    add(line);
+  }
+
+  async function reload() {
+    log.replaceChildren();
+    const messages = await request(`${link.base}/chat`).catch(() => []);
+    const newer = [...log.children];
+    log.replaceChildren();
+    messages.filter(({ id }) => !newer.some((line) => line.dataset.id === id)).forEach(say);
+    newer.forEach(add);
+  }
+
+  link.on("pong/chat", (message) => {
+    say(message);
+    if (!document.body.classList.contains("chatting")) setText(toggle, "Chat •");
+  });
+  for (const [event, verb] of [["pong/join", "joined"], ["pong/leave", "left"]]) {
+    link.on(event, (player) => {
+      const line = chatLine(player, verb);
+      line.classList.add("soft");
+      add(line);
+    });
+  }
+  link.on("change", ({ party }) => {
+    if (!party || shownAs === `${party.chat} ${party.hideNames}`) return;
+    shownAs = `${party.chat} ${party.hideNames}`;
+    input.disabled = !party.chat;
+    input.placeholder = party.chat ? "Say something to everyone" : "The host has switched chat off";
+    reload();
+  });
+
+  byId("chat-form").addEventListener("submit", (event) => {
+    event.preventDefault();
+    if (!input.value.trim()) return input.blur();
+    if (!link.tell("pong/chat", { text: input.value })) return toast("You are offline. Send it again in a moment.");
+    input.value = "";
+    input.blur(); // Hands the arrow keys back to the paddle.
+  });
+  input.addEventListener("keydown", ({ key }) => key === "Escape" && input.blur());
+  toggle.addEventListener("click", () => {
+    const open = document.body.classList.toggle("chatting");
+    toggle.setAttribute("aria-expanded", open);
+    setText(toggle, open ? "Back" : "Chat");
+    log.scrollTop = log.scrollHeight;
+  });
+}

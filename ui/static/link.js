@@ -1,0 +1,155 @@
+// The page's connection to its node: a WebSocket, or polling while no socket will open.
+//
+// `link.on(name, listener)` takes the node's event names, and two more: "change", with the blocks that
+// changed in `link.state`, and "connection". Each of the node's events is also a DOM event on `document`.
+
+import { Lock } from "./lock.js";
+import { Poller } from "./poller.js";
+
+const PING_AFTER_MS = 1500;
+const SILENCE_MS = 4000;
+const LONGEST_RETRY_MS = 4000;
+const RETRY_WHILE_POLLING_MS = 20000;
+const FAREWELLS = ["TurnedAway", "Removed", "Forbidden", "Replaced"];
+
+export class Link {
+  state = {};
+  online = false;
+  farewell = null;
+  seq = null;
+  #listeners = {};
+  #socket = null;
+  #poller = null;
+  #heardAt = 0;
+  #failures = 0;
+  #missed = 0;
+  #retry;
+
+  constructor({ screen = false } = {}) {
+    this.gameId = document.body.dataset.game;
+    this.base = `${document.body.dataset.root}game/${this.gameId}`;
+    this.screen = screen;
+    this.lock = new Lock((frame) => this.#send(frame), () => this.#lost());
+  }
+
+  on(name, listener) {
+    (this.#listeners[name] ??= []).push(listener);
+  }
+
+  start() {
+    this.#dial();
+    setInterval(() => this.#watch(), 500);
+    const hurry = () => document.hidden || this.online || this.#socket || this.#dial();
+    addEventListener("online", hurry);
+    document.addEventListener("visibilitychange", hurry);
+  }
+
+  /** Sends a locking command. */
+  command(event, data = {}) {
+    this.lock.submit(event, data);
+  }
+
+  /** Sends a command that takes no lock. Returns false when there is no connection to send it on. */
+  tell(event, data = {}) {
+    if (this.online) this.#send({ event, data });
+    return this.online;
+  }
+
+  url(route) {
+    const url = new URL(`${this.base}/${route}`, location.href);
+    if (this.screen) url.searchParams.set("screen", "1");
+    if (this.seq !== null) url.searchParams.set("seq", this.seq);
+    if (!this.online && this.lock.unanswered) url.searchParams.set("sent", this.lock.unanswered);
+    return url;
+  }
+
+  receive({ event, data, aid, seq }) {
+    this.#heardAt = performance.now();
+    if (seq !== undefined) this.seq = seq;
+    if (event === "pong/state" || event === "pong/diff") this.#merge(data);
+    if (event === "pong/resume") {
+      this.#missed = data.missed;
+      this.lock.resume(data);
+    }
+    if (event === "pong/error" && FAREWELLS.includes(data.error)) {
+      this.farewell = data.message;
+      this.#lost();
+    }
+    if (aid !== undefined) this.lock.release();
+    if (event === "pong/diff") return;
+    this.#emit(event, data, seq !== undefined && event !== "pong/state" && this.#missed-- > 0);
+    document.dispatchEvent(new CustomEvent(event, { detail: data }));
+  }
+
+  #merge(blocks) {
+    Object.assign(this.state, blocks);
+    const arrived = !this.online;
+    this.online = true;
+    if (arrived) this.lock.reopen();
+    this.#emit("change", blocks);
+    if (arrived) this.#emit("connection");
+  }
+
+  #emit(name, ...details) {
+    for (const listener of this.#listeners[name] ?? []) listener(...details);
+  }
+
+  #send(frame) {
+    if (this.#poller) this.#poller.send(frame);
+    else this.#socket.send(JSON.stringify(frame));
+  }
+
+  #dial() {
+    clearTimeout(this.#retry);
+    if (this.farewell) return;
+    const socket = new WebSocket(this.url("ws").href.replace(/^http/, "ws"));
+    this.#socket = socket;
+    this.#heardAt = performance.now();
+    socket.onclose = () => this.#socketFailed();
+    socket.onmessage = ({ data }) => {
+      if (this.#poller) this.#stopPolling();
+      this.#failures = 0;
+      this.receive(JSON.parse(data));
+    };
+  }
+
+  /** Scripts cannot see a socket's own pings, and a dead network closes nothing, so the page asks. */
+  #watch() {
+    if (!this.#socket || (this.#poller && this.online) || document.hidden) return;
+    const silence = performance.now() - this.#heardAt;
+    if (silence > SILENCE_MS) this.#socketFailed();
+    else if (silence > PING_AFTER_MS) this.tell("pong/ping");
+  }
+
+  #socketFailed() {
+    if (this.#poller) return this.#redial();
+    const neverOpened = !this.online;
+    this.#lost();
+    if (neverOpened && !this.farewell) this.#poller = new Poller(this, () => this.#lost());
+  }
+
+  #stopPolling() {
+    this.#poller?.stop();
+    this.#poller = null;
+    this.online = false;
+    this.lock.shut();
+  }
+
+  #lost() {
+    this.#stopPolling();
+    this.#redial();
+    this.#emit("connection");
+  }
+
+  /** The random part keeps a whole room from coming back in the same instant. */
+  #redial() {
+    if (this.#socket) {
+      this.#socket.onclose = this.#socket.onmessage = null;
+      this.#socket.close();
+      this.#socket = null;
+    }
+    const wait = this.online ? RETRY_WHILE_POLLING_MS : Math.min(LONGEST_RETRY_MS, 250 * 2 ** this.#failures++);
+    clearTimeout(this.#retry);
+    this.#retry = setTimeout(() => this.#dial(), wait * (0.5 + Math.random() / 2));
+  }
+}

@@ -1,0 +1,65 @@
+// The client lock: one locking command is out at a time, until a frame brings a new action id.
+
+const PATIENCE_MS = 4000;
+const kindOf = ({ event }) => (event === "pong/leave" ? "pong/join" : event);
+
+export class Lock {
+  #out = null;
+  #inDoubt = null;
+  #waiting = new Map();
+  #open = false;
+  #timer;
+  #tab = Math.random().toString(36).slice(2, 8);
+  #sent = 0;
+
+  /** `stuck` is called when a command gets no answer; it must lead to `shut` and then `reopen`. */
+  constructor(send, stuck) {
+    this.send = send;
+    this.stuck = stuck;
+  }
+
+  /** The id of the command whose fate a lost connection left unknown. */
+  get unanswered() {
+    return this.#out?.id;
+  }
+
+  /** Of the commands that arrive while the lock is held, the latest of each kind goes out on release. */
+  submit(event, data) {
+    const kind = kindOf({ event });
+    if (this.#inDoubt && kindOf(this.#inDoubt) === kind) this.#inDoubt = null;
+    this.#waiting.delete(kind);
+    this.#waiting.set(kind, { event, data, id: `${this.#tab}${++this.#sent}` });
+    this.#next();
+  }
+
+  release() {
+    clearTimeout(this.#timer);
+    this.#out = null;
+    this.#next();
+  }
+
+  shut() {
+    clearTimeout(this.#timer);
+    this.#open = false;
+  }
+
+  reopen() {
+    this.#inDoubt = this.#out && !this.#waiting.has(kindOf(this.#out)) ? this.#out : null;
+    this.#open = true;
+    this.release();
+  }
+
+  /** Sends the command that was out again, but only if the node says that it never arrived. */
+  resume({ handled }) {
+    if (this.#inDoubt && handled === false) this.submit(this.#inDoubt.event, this.#inDoubt.data);
+    this.#inDoubt = null;
+  }
+
+  #next() {
+    if (this.#out || !this.#open || !this.#waiting.size) return;
+    [this.#out] = this.#waiting.values();
+    this.#waiting.delete(kindOf(this.#out));
+    this.#timer = setTimeout(this.stuck, PATIENCE_MS);
+    this.send(this.#out);
+  }
+}

@@ -1,0 +1,60 @@
+// Gets a Link the same frames as a socket would, over plain HTTP.
+
+const TIMEOUT_MS = 4000;
+
+export class Poller {
+  #stopped = false;
+  #etag = "";
+  #shown = {};
+
+  constructor(link, failed) {
+    this.link = link;
+    this.failed = () => this.#stopped || failed();
+    this.#run().catch(this.failed);
+  }
+
+  stop() {
+    this.#stopped = true;
+  }
+
+  send(frame) {
+    this.#frames("command", { method: "POST", body: JSON.stringify(frame) }).catch(this.failed);
+  }
+
+  async #run() {
+    await this.#frames("resume", { method: "POST" });
+    while (!this.#stopped) {
+      const response = await this.#fetch("state", { headers: { "If-None-Match": this.#etag } });
+      if (response.status === 200) {
+        this.#etag = response.headers.get("ETag");
+        this.#deliver({ event: "pong/diff", data: this.#changed(await response.json()) });
+      }
+      if (Number(response.headers.get("Pong-Seq")) > this.link.seq) await this.#frames("events");
+      await new Promise((resolve) => setTimeout(resolve, Number(response.headers.get("Pong-Poll-Ms"))));
+    }
+  }
+
+  #changed(state) {
+    const before = this.#shown;
+    this.#shown = Object.fromEntries(Object.entries(state).map(([name, block]) => [name, JSON.stringify(block)]));
+    return Object.fromEntries(Object.entries(state).filter(([name]) => before[name] !== this.#shown[name]));
+  }
+
+  async #frames(route, options) {
+    const response = await this.#fetch(route, options);
+    for (const frame of await response.json()) this.#deliver(frame);
+    // Events that this viewer may not see are skipped, and must not be asked for again.
+    if (route === "events") this.link.seq = Number(response.headers.get("Pong-Seq"));
+  }
+
+  async #fetch(route, options) {
+    const response = await fetch(this.link.url(route), { ...options, cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    if (response.status < 400) return response;
+    this.#deliver({ event: "pong/error", data: await response.json() });
+    throw new Error(`${route} answered ${response.status}`);
+  }
+
+  #deliver(frame) {
+    if (!this.#stopped) this.link.receive(frame);
+  }
+}

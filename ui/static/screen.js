@@ -1,0 +1,68 @@
+// The projector view. It takes no seat.
+
+import { mountArena, teamPart } from "./arena.js";
+import { chatLine } from "./chat.js";
+import { TEAMS, byId, element, reporting, request, setText } from "./dom.js";
+import { Link } from "./link.js";
+import { Stand } from "./stand.js";
+
+const FEED_LINES = 2;
+const FEED_MS = 5000;
+const POINTER_MS = 3000;
+
+const link = new Link({ screen: true });
+const stands = Object.fromEntries(TEAMS.map((team) => [team, new Stand(teamPart(team, ".stand"))]));
+mountArena(link);
+
+function showJoin({ url, locked, phase, chat, hideNames }) {
+  const open = Boolean(url) && !locked;
+  byId("join").hidden = !open;
+  document.body.classList.toggle("gathering", open && phase === "held");
+  if (!chat || hideNames) byId("feed").replaceChildren();
+  if (!open || byId("qr").dataset.url === url) return;
+  const { host, pathname, searchParams } = new URL(url);
+  byId("qr").dataset.url = url;
+  byId("qr").src = `${document.body.dataset.root}qr.svg?for=${encodeURIComponent(host)}`;
+  setText(byId("join-address"), host + pathname.replace(/\/$/, ""));
+  setText(byId("join-code"), searchParams.get("room"));
+}
+
+function feed(line) {
+  line.classList.add("clip");
+  byId("feed").append(line);
+  if (byId("feed").children.length > FEED_LINES) byId("feed").firstChild.remove();
+  setTimeout(() => line.remove(), FEED_MS);
+}
+
+async function mountAddresses() {
+  const { addresses, chosen } = await request("/addresses");
+  const menu = byId("address");
+  menu.hidden = addresses.length < 2;
+  menu.append(...addresses.map(({ address, adapter }) => element("option", { value: address }, `${address} (${adapter})`)));
+  menu.value = chosen;
+  menu.addEventListener("change", reporting(() => request("/addresses", { address: menu.value })));
+}
+
+link.on("change", ({ party, gauges, teams }) => {
+  if (party) showJoin(party);
+  if (gauges || teams) for (const team of TEAMS) stands[team].show(link.state.teams[team].players, link.state.gauges[team]);
+});
+link.on("pong/chat", (message, missed) => missed || feed(chatLine(message, message.text)));
+
+let pointerTimer;
+function showTools() {
+  document.body.classList.add("pointing");
+  clearTimeout(pointerTimer);
+  pointerTimer = setTimeout(() => document.body.classList.remove("pointing"), POINTER_MS);
+}
+addEventListener("pointermove", showTools);
+showTools();
+byId("fullscreen").addEventListener("click", reporting(async () => {
+  await (document.fullscreenElement ? document.exitFullscreen() : document.documentElement.requestFullscreen());
+}));
+
+if (document.body.dataset.role === "owner") {
+  (await import("./owner.js")).mountHostButtons(link);
+  reporting(mountAddresses)();
+}
+link.start();

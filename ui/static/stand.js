@@ -1,0 +1,68 @@
+// A team's stand: one dot for each player, showing a vote. Nodes exchange tallies and not each guest's
+// vote, so the counts are exact but a dot belongs to nobody in particular.
+
+const SMALLEST_SHAPE_PX = 9; // Below this a triangle is only a blur, and a square is much cheaper.
+
+export class Stand {
+  #counts = { up: 0, stay: 0, silent: 0, down: 0 };
+  #scheduled = false;
+
+  constructor(canvas) {
+    this.canvas = canvas;
+    const colour = (name) => getComputedStyle(canvas).getPropertyValue(name);
+    this.colours = { up: colour("--pale"), stay: "#66739f", silent: colour("--line"), down: colour("--team") };
+    new ResizeObserver(() => {
+      canvas.width = canvas.clientWidth * devicePixelRatio;
+      canvas.height = canvas.clientHeight * devicePixelRatio;
+      this.#draw();
+    }).observe(canvas);
+  }
+
+  show(players, { up, stay, down }) {
+    const counts = { up, stay, silent: Math.max(0, players - up - stay - down), down };
+    if (Object.keys(counts).every((vote) => counts[vote] === this.#counts[vote])) return;
+    this.#counts = counts;
+    if (!this.#scheduled) requestAnimationFrame(() => this.#draw());
+    this.#scheduled = true;
+  }
+
+  /** Those who press up fill the rows from the top, and those who press down end at the bottom. */
+  #draw() {
+    this.#scheduled = false;
+    const { width, height } = this.canvas;
+    const pen = this.canvas.getContext("2d");
+    pen.clearRect(0, 0, width, height);
+    const total = Object.values(this.#counts).reduce((sum, count) => sum + count);
+    if (!total || !width || !height) return;
+    let cell = Math.max(1, Math.floor(Math.min(height / 2.5, Math.sqrt((width * height) / total))));
+    while (cell > 1 && Math.floor(width / cell) * Math.floor(height / cell) < total) cell--;
+    const columns = Math.min(total, Math.floor(width / cell));
+    const left = Math.round((width - columns * cell) / 2);
+    const top = Math.round((height - Math.ceil(total / columns) * cell) / 2);
+    let place = 0;
+    for (const [vote, count] of Object.entries(this.#counts)) {
+      pen.fillStyle = this.colours[vote];
+      for (const end = place + count; place < end; place++) {
+        drawDot(pen, vote, left + (place % columns) * cell, top + Math.floor(place / columns) * cell, cell);
+      }
+    }
+  }
+}
+
+function drawDot(pen, vote, x, y, cell) {
+  if (cell < SMALLEST_SHAPE_PX) {
+    const side = Math.max(1, cell - Math.ceil(cell / 5));
+    return pen.fillRect(x, y, side, side);
+  }
+  const [middleX, middleY, radius] = [x + cell / 2, y + cell / 2, cell * 0.4];
+  const lean = { up: -0.85, down: 0.85 }[vote];
+  pen.beginPath();
+  if (lean) {
+    pen.moveTo(middleX, middleY + lean * radius);
+    pen.lineTo(middleX - radius, middleY - lean * radius);
+    pen.lineTo(middleX + radius, middleY - lean * radius);
+  } else {
+    pen.arc(middleX, middleY, radius * 0.7, 0, 2 * Math.PI);
+  }
+  pen.fill();
+}
