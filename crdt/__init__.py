@@ -1,0 +1,1 @@
+"""Entries and what a set of them reduces to. No I/O, no clock, and no floats in state."""

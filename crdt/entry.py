@@ -1,0 +1,94 @@
+"""Signed, immutable records. A replica is a grow-only set of them, and merging is union."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from nacl.bindings import crypto_sign_open
+from nacl.exceptions import BadSignatureError
+from nacl.signing import SigningKey
+
+from crdt.codec import Invalid, array, blob, decode, digest, encode, integer, text
+
+ENTRY_FORMAT = 1
+KEY_BYTES = 32
+SIGNATURE_BYTES = 64
+MAX_ENTRY_BYTES = 1000  # One entry fits a relayed datagram.
+MAX_TIME = 2**42 - 1  # Milliseconds since 1970, until the year 2109.
+MAX_ANCHOR_TYPE_BYTES = 64
+MAX_ANCHOR_TEXT_BYTES = 256
+NO_GAME = bytes(20)  # The scope of anchors that belong to the whole network.
+
+
+class Anchor(NamedTuple):
+    """A named place in the DHT under which entries are linked."""
+
+    game: bytes
+    type: str
+    text: str = ""
+
+    @property
+    def id(self) -> bytes:
+        return _anchor_id(self)
+
+
+@lru_cache(maxsize=1024)
+def _anchor_id(anchor: Anchor) -> bytes:
+    return digest(encode(["anchor", *anchor]))
+
+
+@dataclass(slots=True)
+class Entry:
+    id: bytes
+    anchor: Anchor = field(compare=False)
+    author: bytes = field(compare=False)
+    time: int = field(compare=False)
+    type: str = field(compare=False)
+    body: Any = field(compare=False)
+    raw: bytes = field(compare=False, repr=False)
+    """The signature, then the signed bytes."""
+    content: Any = field(default=None, compare=False, repr=False)
+    """The body as its zome read it, once the entry is valid."""
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
+
+def entry_id(raw: bytes) -> bytes:
+    # Without the signature, because an author can make several for one message.
+    return digest(raw[SIGNATURE_BYTES:])
+
+
+def sign(key: SigningKey, anchor: Anchor, time: int, type: str, body: object) -> bytes:
+    return bytes(key.sign(encode([ENTRY_FORMAT, anchor, bytes(key.verify_key), time, type, body])))
+
+
+def parse(raw: bytes) -> Entry:
+    """Check an entry's form. The signature is checked apart, because that costs far more."""
+    if len(raw) > MAX_ENTRY_BYTES:
+        raise Invalid("bad size")
+    fields = array(decode(raw[SIGNATURE_BYTES:]), "entry", 1, 32)
+    if integer(fields[0], "format", 1) > ENTRY_FORMAT:
+        raise Invalid("newer format")
+    _, anchor, author, time, kind, body = array(fields, "entry", 6)
+    game, anchor_type, anchor_text = array(anchor, "anchor", 3)
+    return Entry(
+        entry_id(raw),
+        Anchor(
+            blob(game, "anchor"),
+            text(anchor_type, "anchor", MAX_ANCHOR_TYPE_BYTES),
+            text(anchor_text, "anchor", MAX_ANCHOR_TEXT_BYTES),
+        ),
+        blob(author, "author", KEY_BYTES),
+        integer(time, "time", 0, MAX_TIME),
+        text(kind, "type", 32),
+        body,
+        raw,
+    )
+
+
+def check_signature(entry: Entry) -> None:
+    try:
+        crypto_sign_open(entry.raw, entry.author)
+    except BadSignatureError as error:
+        raise Invalid("bad signature") from error

@@ -1,0 +1,140 @@
+"""A game's fixed rules. Lengths and speeds are integers, in billionths of a board unit."""
+
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass, replace
+from difflib import get_close_matches
+from functools import cached_property
+from math import isqrt
+from typing import Any
+
+from crdt.codec import Invalid, array, integer
+
+RULES_FORMAT = 1
+UNIT = 10**9
+RECENT_MS = 3000
+"""How long a seat counts as a player after its vote, and a node as still playing."""
+MAX_HOLD_MS = 1000
+SERVE_PAUSE_MS = 1500
+MATCH_PAUSE_MS = 4000  # Long enough to read who won.
+MARK_EVERY_MS = 4000
+"""A rally with no return still leaves a mark this often, which bounds every replay."""
+
+# What a rules file may set: (lowest, highest, scale).
+SETTINGS = {
+    "turn_ms": (1, 60_000, 1),
+    "width": (UNIT, 100_000 * UNIT, UNIT),
+    "height": (UNIT, 100_000 * UNIT, UNIT),
+    "paddle_height": (1, 100_000 * UNIT, UNIT),
+    "v_ball": (1, 100_000 * UNIT, UNIT),
+    "v_paddle": (1, 100_000 * UNIT, UNIT),
+    "points": (1, 1_000_000, 1),
+    "max_seats": (1, 1_000_000, 1),
+}
+
+
+class RulesError(ValueError):
+    """Rules that a person wrote wrongly; the message says how to mend them."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    base: str
+    turn_ms: int
+    width: int
+    height: int
+    paddle_height: int
+    v_ball: int
+    v_paddle: int
+    points: int = 10
+    max_seats: int = 10_000
+
+    @cached_property
+    def live(self) -> bool:
+        return self.base == "live"
+
+    @cached_property
+    def serve_speed(self) -> int:
+        """Along the board, for each turn: v_ball times the root of two."""
+        return isqrt(2 * self.v_ball**2)
+
+    @cached_property
+    def max_hold(self) -> int:
+        return self.turns(MAX_HOLD_MS)
+
+    @cached_property
+    def recent_turns(self) -> int:
+        return self.turns(RECENT_MS)
+
+    @cached_property
+    def mark_turns(self) -> int:
+        return max(16, self.turns(MARK_EVERY_MS))
+
+    @property
+    def idle_ms(self) -> int:
+        """How long a seat goes without input before it stops diluting its team."""
+        return 20_000 if self.live else 180_000
+
+    def turns(self, duration_ms: int) -> int:
+        return -(-duration_ms // self.turn_ms)
+
+    def to_wire(self) -> list[Any]:
+        return [RULES_FORMAT, *astuple(self)]
+
+    def settings(self) -> dict[str, Any]:
+        """The rules as a rules file would give them."""
+        values = {key: (getattr(self, key), scale) for key, (_, _, scale) in SETTINGS.items()}
+        return {"base": self.base} | {
+            key: value / scale if value % scale else value // scale for key, (value, scale) in values.items()
+        }
+
+
+CLASSIC = Rules("classic", 600, 300 * UNIT, 100 * UNIT, 30 * UNIT, 23 * UNIT // 10, 13 * UNIT // 10)
+# Speeds and paddle are tuned against modelled players; tests/test_fun.py holds the targets.
+LIVE = Rules("live", 33, 180 * UNIT, 100 * UNIT, 22 * UNIT, 18 * UNIT // 10, 19 * UNIT // 10)
+PRESETS = {rules.base: rules for rules in (LIVE, CLASSIC)}
+
+
+def rules_from_wire(value: object) -> Rules:
+    fields = array(value, "rules", 1, 64)
+    if integer(fields[0], "rules", 1) > RULES_FORMAT:
+        raise Invalid("newer format")
+    _, base, *numbers = array(fields, "rules", 2 + len(SETTINGS))
+    if type(base) is not str or base not in PRESETS:
+        raise Invalid("bad rules")
+    limits = SETTINGS.values()
+    rules = Rules(base, *(integer(n, "rules", *limit[:2]) for n, limit in zip(numbers, limits, strict=True)))
+    if rules.paddle_height > rules.height:
+        raise Invalid("bad rules")
+    return rules
+
+
+def rules_from_settings(settings: Mapping[str, object]) -> Rules:
+    """Rules from what a person typed: `base`, and any of SETTINGS in board units."""
+    base = settings.get("base", LIVE.base)
+    if not isinstance(base, str) or base.strip().lower() not in PRESETS:
+        raise RulesError(f'base is {base!r}; use "live" or "classic"')
+    changes: dict[str, Any] = {key: _setting(key, value) for key, value in settings.items() if key != "base"}
+    rules = replace(PRESETS[base.strip().lower()], **changes)
+    if rules.paddle_height > rules.height:
+        raise RulesError(
+            f"paddle_height ({rules.paddle_height / UNIT:g}) is more than height ({rules.height / UNIT:g}); "
+            "make the paddle shorter or the board taller"
+        )
+    return rules
+
+
+def _setting(key: str, value: object) -> int:
+    if key not in SETTINGS:
+        known = ["base", *SETTINGS]
+        close = get_close_matches(key.lower(), known, 1)
+        hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
+        raise RulesError(f"unknown key {key!r}; {hint}")
+    low, high, scale = SETTINGS[key]
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        scaled = value * scale
+        if low <= scaled <= high and (scale > 1 or scaled == round(scaled)):
+            return round(scaled)
+    kind = "a number" if scale > 1 else "a whole number"
+    least = "above 0 and up" if low < scale else f"from {low // scale}"
+    quotes = ", without quotes" if isinstance(value, str) else ""
+    raise RulesError(f"{key} is {value!r}; use {kind} {least} to {high // scale}{quotes}")

@@ -1,0 +1,86 @@
+"""The anchors zome: named places in the DHT, and what is linked under them.
+
+An anchor needs no making to be linked under. Making one lists its text under its type, so that it can
+be found while it is still empty.
+"""
+
+from typing import Any
+
+from crdt.codec import Invalid, text
+from crdt.entry import MAX_ANCHOR_TEXT_BYTES, MAX_ANCHOR_TYPE_BYTES, Anchor, Entry
+from crdt.rules import Rules
+from zomes.arguments import only
+from zomes.errors import bad_request
+from zomes.keys import tag_key
+from zomes.schema import Call, EntryType, Lookup, Zome
+
+DIRECTORY = "anchors"
+"""The type of the anchors that list the others: ("anchors", T) links the texts of type T."""
+MAX_LINKS = 100_000
+
+
+def _read(entry: Entry, _: Rules, __: Lookup) -> Anchor:
+    if entry.anchor.type != DIRECTORY or not entry.anchor.text:
+        raise Invalid("bad anchor")
+    anchor_type = text(entry.anchor.text, "anchor", MAX_ANCHOR_TYPE_BYTES)
+    return Anchor(entry.anchor.game, anchor_type, text(entry.body, "anchor", MAX_ANCHOR_TEXT_BYTES))
+
+
+LISTING = EntryType(
+    "anchor",
+    _read,
+    lambda entry: {"anchorType": entry.content.type, "anchorText": entry.content.text},
+    tag=lambda entry: entry.content.id,
+)
+
+
+def _named(call: Call) -> Anchor:
+    only(call.args, "anchorType", "anchorText")
+    try:
+        anchor_type = text(call.args.get("anchorType"), "anchorType", MAX_ANCHOR_TYPE_BYTES)
+        anchor_text = text(call.args.get("anchorText", ""), "anchorText", MAX_ANCHOR_TEXT_BYTES)
+    except Invalid:
+        anchor_type = anchor_text = ""
+    if not anchor_type:
+        raise bad_request(
+            f"anchorType must be 1 to {MAX_ANCHOR_TYPE_BYTES} bytes of text on one line, "
+            f"and anchorText at most {MAX_ANCHOR_TEXT_BYTES}."
+        )
+    return Anchor(call.table.game.id, anchor_type, anchor_text)
+
+
+def _directory(anchor: Anchor) -> Anchor:
+    return Anchor(anchor.game, DIRECTORY, anchor.type)
+
+
+def _is_listed(call: Call, anchor: Anchor) -> bool:
+    return call.host.count(tag_key(anchor.game, anchor.id)) > 0
+
+
+async def make(call: Call) -> str:
+    anchor = _named(call)
+    if not _is_listed(call, anchor):
+        call.host.commit(_directory(anchor), LISTING.name, anchor.text)
+    return anchor.id.hex()
+
+
+async def exists(call: Call) -> bool:
+    anchor = _named(call)
+    if _is_listed(call, anchor) or await call.host.get_links(anchor, 1):
+        return True
+    await call.host.get_links(_directory(anchor), MAX_LINKS)
+    return _is_listed(call, anchor)
+
+
+async def texts(call: Call) -> list[str]:
+    anchor = _named(call)
+    listed = {entry.content.text for entry in await call.host.get_links(_directory(anchor), MAX_LINKS)}
+    return sorted(listed.union(call.host.anchor_texts(anchor.game, anchor.type)))
+
+
+async def get_links(call: Call) -> list[dict[str, Any]]:
+    links = await call.host.get_links(_named(call), MAX_LINKS)
+    return [call.entry_types[entry.type].to_json(entry) for entry in links]
+
+
+ZOME = Zome((LISTING,), {"anchor": make, "exists": exists, "anchors": texts, "getLinks": get_links})

@@ -1,0 +1,149 @@
+"""One game as this node's entries show it."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from crdt.ballots import Tally, Vote
+from crdt.court import LEFT, RIGHT, TEAMS, Court
+from crdt.entry import MAX_TIME, Entry
+from crdt.forks import Forks, Standing
+from crdt.marks import Mark, first_mark
+from crdt.rules import UNIT, Rules
+from crdt.timeline import END_OF_TIME, Position, Timeline
+from zomes.attestation import ATTESTATION, AttestationIndex
+from zomes.host import Host, Want
+from zomes.keys import anchor_key, game_key
+from zomes.votes import VOTE, votes_anchor
+
+GAP_PATIENCE_MS = 5000
+
+
+class View(NamedTuple):
+    """The game in one turn. The court is in UNITs, and its velocity is for a turn with votes."""
+
+    turn: int
+    rally: bytes
+    match: int
+    score: tuple[int, int]
+    court: Court
+    moving: bool
+    serve_in_ms: int
+    winner: int | None
+    """Set in the pause after a match, while `match` and `score` still show its result."""
+
+
+class Game:
+    def __init__(self, host: Host, founding: Entry) -> None:
+        self._host = host
+        self.id = founding.id
+        self.name: str = founding.content.name
+        self.rules: Rules = founding.content.rules
+        self.root = first_mark(self.id, self.rules)
+        self.reset()
+
+    def reset(self) -> None:
+        self.marks = AttestationIndex(self._host, self.id, self.rules)
+        self.forks = Forks(self.marks)
+        self.timeline = Timeline(self.rules, self.root, self.forks, self.load_votes)
+        self.attestations: dict[bytes, Entry] = {}
+        """Each node's newest."""
+        self._whole_at = self._host.now()
+
+    def add(self, entry: Entry) -> None:
+        if entry.type == VOTE.name:
+            self.timeline.add(entry.content.vote)
+            self.forks.voted(entry.author, entry.time)
+        elif entry.type == ATTESTATION.name:
+            mark, trace = entry.content
+            self.marks.remember(mark)
+            self.marks.consulted.clear()
+            self.timeline.witness(mark, trace)
+            head = self.attestations.get(entry.author)
+            if head is None or ATTESTATION.rank(entry) > ATTESTATION.rank(head):
+                self.attestations[entry.author] = entry
+                self.forks.stand(entry.author, Standing(entry.time, mark))
+            else:
+                self.forks.reconsider()
+
+    def load_votes(self, first_turn: int, end_turn: int) -> Iterator[Vote]:
+        since, until = (min(turn * self.rules.turn_ms, MAX_TIME) for turn in (first_turn, end_turn))
+        entries = self._host.query(game_key(self.id), since, until)
+        return (entry.content.vote for entry in entries if entry.type == VOTE.name)
+
+    @property
+    def turn(self) -> int:
+        return self._host.now() // self.rules.turn_ms
+
+    def position(self, turn: int | None = None) -> Position:
+        now = self._host.now()
+        turn = now // self.rules.turn_ms if turn is None else turn
+        position = self.timeline.position(turn, fetching=now - self._whole_at < GAP_PATIENCE_MS)
+        if not self.forks.gaps:
+            self._whole_at = now
+        return position
+
+    def view(self) -> View:
+        turn = self.turn
+        position = self.position(turn)
+        leg = position.legs[-1]
+        rally = leg.mark.rally
+        serve_in_ms = max(rally.start * self.rules.turn_ms - self._host.now(), 0)
+        if serve_in_ms:
+            (match, left, right), winner = rally[1:4], rally.winner(self.rules)
+        else:
+            (match, left, right), winner = rally.score_in_play(self.rules), None
+        moving = not serve_in_ms and (leg.mark.turn == turn or leg.moved_in(turn))
+        return View(
+            turn, leg.mark.rally_id, match, (left, right), position.court, moving, serve_in_ms, winner
+        )
+
+    def gauges(self) -> tuple[Tally, Tally]:
+        """Each team's seats for each move, among the votes in force."""
+        turn = self.turn
+        counted, _ = self.timeline.ballots.in_force(self.position(turn).mark.rally_id, turn)
+        left, right = (
+            Tally(*map(sum, zip(*(vote.tally for vote in counted if vote.team == team), strict=True)))
+            for team in (LEFT, RIGHT)
+        )
+        return left, right
+
+    def vote_counts(self, rally: bytes) -> tuple[int, int]:
+        left, right = (self._host.count(anchor_key(votes_anchor(self.id, t, rally))) for t in (LEFT, RIGHT))
+        return left, right
+
+    def digest(self) -> str:
+        return self.position(END_OF_TIME).digest.hex()
+
+    def state(self) -> dict[str, Any]:
+        view = self.view()
+        court = view.court
+        return {
+            "ball": {"x": court.x / UNIT, "y": court.y / UNIT},
+            "paddleL": court.left / UNIT,
+            "paddleR": court.right / UNIT,
+            "scoreL": view.score[LEFT],
+            "scoreR": view.score[RIGHT],
+            "ballMovingLeft": court.vx < 0,
+            "match": view.match,
+            "rally": view.rally.hex(),
+            "turn": view.turn,
+            "voteCount": sum(self.vote_counts(view.rally)),
+            "digest": self.digest(),
+            "returns": court.returns,
+            "winner": None if view.winner is None else TEAMS[view.winner],
+        }
+
+    def vote_wants(self, mark: Mark, *, whole_rally: bool = False) -> list[Want]:
+        first_turn = mark.rally.start if whole_rally else self.timeline.first_needed_turn(mark)
+        anchors = (votes_anchor(self.id, team, mark.rally_id) for team in (LEFT, RIGHT))
+        return [Want(anchor, anchor_key(anchor), first_turn * self.rules.turn_ms) for anchor in anchors]
+
+    def wants(self) -> list[Want]:
+        """What the state depends on beyond the heads. Missing marks come first: they decide the rest."""
+        legs = self.position().legs
+        wants = [self.marks.want(mark_id) for mark_id in sorted(self.forks.gaps)]
+        if not wants or self._host.now() - self._whole_at >= GAP_PATIENCE_MS:
+            wants += self.marks.consulted.values()
+            first_marks = {leg.mark.rally_id: leg.mark for leg in reversed(legs)}
+            wants += [want for mark in first_marks.values() for want in self.vote_wants(mark)]
+        return wants

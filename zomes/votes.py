@@ -1,0 +1,87 @@
+"""The vote entry. Its time is the start of the turn in which it first counts."""
+
+from typing import Any, NamedTuple
+
+from crdt.ballots import ABSTAIN, DOWN, SINGLE, Tally, Vote
+from crdt.codec import Invalid, array, blob, integer
+from crdt.court import LEFT, RIGHT, TEAMS
+from crdt.entry import Anchor, Entry
+from crdt.marks import Mark
+from crdt.rules import Rules
+from zomes.attestation import ATTESTATION
+from zomes.membership import MEMBERSHIP, Membership
+from zomes.schema import EntryType, Lookup, own_earlier, require_anchor
+
+MAX_PLAYERS = 10**8
+
+
+class CastVote(NamedTuple):
+    vote: Vote
+    votes_seen: tuple[int, int]
+    salt: int
+    by_filler: bool
+
+
+def votes_anchor(game: bytes, team: int, rally: bytes) -> Anchor:
+    return Anchor(game, "votes", f"{TEAMS[team]}:{rally.hex()}")
+
+
+def vote_body(
+    team: int,
+    tally: Tally,
+    hold: int,
+    players: tuple[int, int],
+    votes_seen: tuple[int, int],
+    salt: int,
+    membership: bytes,
+    attestation: bytes,
+) -> list[Any]:
+    move = tally.move if sum(tally) == 1 else tally
+    return [team, move, hold, *players, *votes_seen, salt, membership, attestation]
+
+
+def _tally(move: object) -> Tally:
+    if type(move) is list:
+        return Tally(*(integer(seats, "move", 0, MAX_PLAYERS) for seats in array(move, "move", 4)))
+    return SINGLE[integer(move, "move", ABSTAIN, DOWN)]
+
+
+def _read(entry: Entry, rules: Rules, lookup: Lookup) -> CastVote:
+    team, move, hold, left, right, seen_left, seen_right, salt, member, attested = array(
+        entry.body, "vote", 10
+    )
+    integer(team, "team", LEFT, RIGHT)
+    integer(hold, "hold", 1, rules.max_hold)
+    tally = _tally(move)
+    players = integer(left, "count", 0, MAX_PLAYERS), integer(right, "count", 0, MAX_PLAYERS)
+    seen = integer(seen_left, "count"), integer(seen_right, "count")
+    if not 1 <= sum(tally) <= players[team]:
+        raise Invalid("bad count")
+    membership: Membership = own_earlier(entry, blob(member, "membership"), MEMBERSHIP, lookup).content
+    if membership.team != team or sum(tally) > membership.seats:
+        raise Invalid("bad membership")
+    # Naming an attestation means that no node sees a voter play before it sees where the voter stands.
+    mark: Mark = own_earlier(entry, blob(attested, "attestation"), ATTESTATION, lookup).content.mark
+    require_anchor(entry, votes_anchor(entry.anchor.game, team, mark.rally_id))
+    turn, offset = divmod(entry.time, rules.turn_ms)
+    if offset or turn < mark.rally.start:
+        raise Invalid("bad time")
+    vote = Vote(entry.id, entry.author, team, mark.rally_id, turn, hold, tally, players)
+    return CastVote(vote, seen, integer(salt, "salt", 0, 2**32 - 1), membership.fillers > 0)
+
+
+def _describe(entry: Entry) -> dict[str, Any]:
+    vote, seen, salt, _ = entry.content
+    return {
+        "move": vote.tally.move,
+        "teamID": TEAMS[vote.team],
+        "teamL": {"playerCount": vote.players[LEFT], "voteCount": seen[LEFT]},
+        "teamR": {"playerCount": vote.players[RIGHT], "voteCount": seen[RIGHT]},
+        "randomSalt": str(salt),
+        "turn": vote.turn,
+        "hold": vote.hold,
+        "tally": vote.tally._asdict(),
+    }
+
+
+VOTE = EntryType("vote", _read, _describe, lane=lambda entry: entry.anchor.text[0], keeps_heads=True)
