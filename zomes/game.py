@@ -133,8 +133,8 @@ class Game:
             "winner": None if view.winner is None else TEAMS[view.winner],
         }
 
-    def vote_wants(self, mark: Mark, *, whole_rally: bool = False) -> list[Want]:
-        first_turn = mark.rally.start if whole_rally else self.timeline.first_needed_turn(mark)
+    def vote_wants(self, mark: Mark) -> list[Want]:
+        first_turn = self.timeline.first_needed_turn(mark)
         anchors = (votes_anchor(self.id, team, mark.rally_id) for team in (LEFT, RIGHT))
         return [Want(anchor, anchor_key(anchor), first_turn * self.rules.turn_ms) for anchor in anchors]
 

@@ -64,7 +64,7 @@ class Host(Protocol):
     async def agents_in(self, game: bytes) -> set[bytes]:
         """Whose nodes have the game open, according to the DHT."""
 
-    def online(self, agent: bytes) -> bool: ...
+    def online(self, game: bytes, agent: bytes) -> bool: ...
 
     def submit(self, seat: Hashable, action: Action) -> Future[Any]:
         """Queue an action, or raise Refusal. One that gets replaced ends with None."""

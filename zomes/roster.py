@@ -10,7 +10,7 @@ from zomes.host import Host
 from zomes.membership import MEMBERSHIP, Kind, Membership
 from zomes.schema import Event
 
-GONE_MS = 5000
+GONE_MS = 3000
 """A node with no link and no entry for this long stops counting."""
 FORGOTTEN_MS = 120_000
 
@@ -49,6 +49,7 @@ class Roster:
     def reset(self) -> None:
         self.heads: dict[tuple[bytes, int], Entry] = {}
         self._seen_ms: dict[bytes, int] = {}
+        self._present_ms: dict[bytes, int] = {}
         self._stale = True
         self._present: list[tuple[bytes, Membership]] = []
         self._counts = Counts(), Counts()
@@ -82,12 +83,12 @@ class Roster:
         self._present = []
         counts = [Counts(), Counts()]
         for (agent, team), entry in self.heads.items():
-            if entry.content.seats and agent != host.agent:
-                if host.online(agent):
-                    self._seen_ms[agent] = now
-                if now - self._seen_ms[agent] < GONE_MS:
-                    self._present.append((agent, entry.content))
-                    counts[team] = counts[team].plus(entry.content)
+            if not entry.content.seats or agent == host.agent:
+                continue
+            if now - self._seen_ms[agent] < GONE_MS or host.online(entry.anchor.game, agent):
+                self._present_ms[agent] = now
+                self._present.append((agent, entry.content))
+                counts[team] = counts[team].plus(entry.content)
         self._counts = counts[LEFT], counts[RIGHT]
 
     @property
@@ -107,7 +108,7 @@ class Roster:
         since = self._host.now() - FORGOTTEN_MS
         for (agent, team), entry in sorted(self.heads.items()):
             membership: Membership = entry.content
-            if agent == self._host.agent or self._seen_ms[agent] < since:
+            if agent == self._host.agent or max(self._seen_ms[agent], self._present_ms.get(agent, 0)) < since:
                 continue
             seats = list(membership.named)
             if unnamed:

@@ -102,26 +102,30 @@ class Table:
             yield Player(seat.team, self._host.agent, seat.kind, seat.name, seat.idle)
         yield from self.roster.players(unnamed=unnamed)
 
-    def tick(self, caught_up: bool, delay_ms: float) -> None:
-        """Do what is due. `delay_ms` is how long a vote takes to reach the other nodes."""
-        seats, game = self.seats, self.game
-        seats.caught_up = caught_up
-        turn = game.turn
+    def observe(self, caught_up: bool) -> None:
+        """The first half of a tick, before commands run: announce what has happened."""
+        self.seats.caught_up = caught_up
         if caught_up:
             if not self._has_played:
                 self._has_played = True
                 self._restore_owner()
                 self._commentary.skip()
-            position = game.position(turn)
-            for event in self._commentary.news(position):
+            for event in self._commentary.news(self.game.position()):
                 self._emit(event)
+
+    def act(self, delay_ms: float) -> None:
+        """The second half: sign what is due. `delay_ms` is how long a vote takes to reach the others."""
+        turn = self.game.turn
+        if self.seats.caught_up:
+            position = self.game.position(turn)
             try:
                 self._keep_house(position)
                 self._sign(position, turn, delay_ms)
             except Refusal as refusal:
-                for caster in seats.casters:
-                    caster.fail(refusal)
-        for caster in seats.casters:
+                if refusal.code != "Busy":
+                    for caster in self.seats.casters:
+                        caster.fail(refusal)
+        for caster in self.seats.casters:
             caster.report(turn)
 
     def _restore_owner(self) -> None:

@@ -84,4 +84,4 @@ def _describe(entry: Entry) -> dict[str, Any]:
     }
 
 
-VOTE = EntryType("vote", _read, _describe, lane=lambda entry: entry.anchor.text[0], keeps_heads=True)
+VOTE = EntryType("vote", _read, _describe, lane=lambda entry: entry.anchor.text[:1], keeps_heads=True)

@@ -1,0 +1,1 @@
+"""A running node: identity, store, network, and the games it takes part in."""

@@ -1,0 +1,1 @@
+"""Bots: functions from what a seat can see to a move."""

@@ -1,0 +1,214 @@
+"""A game's other nodes: finding them, pushing entries straight to them, and noticing what they lack."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from statistics import median_high
+from typing import TYPE_CHECKING, Any
+
+from crdt.codec import array, integer
+from crdt.entry import Entry
+from node.directory import JOINING, READY
+from node.net.address import Contact
+from node.net.link import Link, Message
+from node.repair import entry_messages, read_spans
+from node.store import BUCKET_SHIFT, TIME_SHIFT, position
+from node.world import wait_for_event
+from zomes.keys import game_key
+
+if TYPE_CHECKING:
+    from node.node import Node
+
+MAX_PEERS = 512
+WINDOW_MS = 15 * 60 * 1000
+"""Players keep this much of the latest play in step. Older entries move by the DHT, or when needed."""
+SPANS_MS = (WINDOW_MS, 32_000, 5000, 1200)
+BUSY_SUMMARY_S = 0.25
+IDLE_SUMMARY_S = 2.0
+BUSY_FOR_S = 6.0
+ANNOUNCE_EVERY_S = 60.0
+LONELY_ANNOUNCE_S = 10.0
+REPEAT_WITHIN_S = 1.0
+ECHO_AFTER_S = 0.02
+LOSSY, VERY_LOSSY = 0.005, 0.12
+MAX_PULLS_PER_SPAN = (1, 2, 3, 3)
+
+
+class Mesh:
+    def __init__(
+        self, node: "Node", game: bytes, old_heads: Callable[[int], int], reconnected: Callable[[], None]
+    ) -> None:
+        """`old_heads` fingerprints the heads from before a time; `reconnected` is for a first peer."""
+        self._node = node
+        self._game = game
+        self._key = game_key(game)
+        self._old_heads = old_heads
+        self._reconnected = reconnected
+        self._loop = asyncio.get_running_loop()
+        self.peers: dict[Link, int] = {}
+        """Each with its part in the game."""
+        self._by_agent: dict[bytes, list[Link]] = {}
+        self._rota: deque[Link] = deque()
+        self._pushed: deque[tuple[float, bytes]] = deque(maxlen=2)
+        self._pulling: list[set[Link]] = [set() for _ in SPANS_MS]
+        self._pulling_heads = False
+        self._stirred = asyncio.Event()
+        self._busy_until = self._explored = 0.0
+        self.agreed: dict[Link, bool] = {}
+        """Whether each peer's last summary matched, apart from its newest moments."""
+        self.delay_ms = 0.0
+        """How long a push typically takes to arrive."""
+
+    def alive(self) -> list[Link]:
+        return list(filter(self._node.wire.alive, self.peers))
+
+    def online(self, agent: bytes) -> bool:
+        return any(map(self._node.wire.alive, self._by_agent.get(agent, ())))
+
+    def met(self, link: Link, part: int) -> None:
+        if link.closed or (link not in self.peers and len(self.peers) >= MAX_PEERS):
+            return
+        if link not in self.peers:
+            self.peers[link] = part
+            self._by_agent.setdefault(link.agent, []).append(link)
+            self._node.paths.keep(link, self)
+            self.heard(link)
+        self.peers[link] = part
+
+    def heard(self, link: Link) -> None:
+        """A peer is new, or back after a silence."""
+        if link in self.peers:
+            self._rota.appendleft(link)
+            self.stir()
+            if not any(other is not link and self._node.wire.alive(other) for other in self.peers):
+                self._reconnected()
+            elif self.peers[link] == READY and link in self.agreed:
+                self._pull_heads(link, self._node.horizon())
+
+    def lost(self, link: Link) -> None:
+        if self.peers.pop(link, None) is not None:
+            self.agreed.pop(link, None)
+            self._by_agent[link.agent].remove(link)
+            if not self._by_agent[link.agent]:
+                del self._by_agent[link.agent]
+
+    def stir(self) -> None:
+        """Entries are moving, so summaries go out often."""
+        self._busy_until = self._loop.time() + BUSY_FOR_S
+        self._stirred.set()
+
+    def push(self, entry: Entry) -> None:
+        """Send an entry to every peer, with the last one or two again, which hides most loss."""
+        now, wire = self._loop.time(), self._node.wire
+        earlier = [raw for time, raw in self._pushed if now - time < REPEAT_WITHIN_S]
+        self._pushed.append((now, entry.raw))
+        plain = list(entry_messages([entry.raw]))
+        lossy = []
+        for link in self.peers:
+            if now - link.heard < 3 * wire.silence_s:
+                if link.loss < LOSSY:
+                    wire.send(link, plain[0])
+                else:
+                    lossy.append(link)
+        if lossy:
+            self._repeat(lossy, list(entry_messages([*earlier, entry.raw])))
+            self._loop.call_later(ECHO_AFTER_S, self._repeat, lossy, plain)
+            if worst := [link for link in lossy if link.loss > VERY_LOSSY]:
+                self._loop.call_later(3 * ECHO_AFTER_S, self._repeat, worst, plain)
+
+    def _repeat(self, links: list[Link], messages: list[bytes]) -> None:
+        for link in links:
+            for message in messages:
+                self._node.wire.send(link, message)
+
+    async def explore(self, links: list[Link]) -> None:
+        """Ask some peers who is in the game, and link up with all of those."""
+        self._explored = self._loop.time()
+        await asyncio.gather(*map(self._explore, links))
+
+    async def announce(self) -> None:
+        await self.explore(await self._node.dht.holders(self._game))
+
+    async def _explore(self, link: Link) -> None:
+        if listing := await self._node.directory.ask(link, self._game):
+            known = {peer.peer for peer in self.peers} | {self._node.wire.peer}
+            await asyncio.gather(*(self._greet(c, link) for c in listing.contacts if c.peer not in known))
+
+    async def _greet(self, contact: Contact, via: Link) -> None:
+        link = await self._node.paths.connect(contact, via)
+        if link and link not in self.peers:
+            await self._node.directory.ask(link, self._game, with_contacts=False)
+
+    async def announce_forever(self) -> None:
+        await self._node.seeds.tried.wait()
+        announced = self._loop.time() - ANNOUNCE_EVERY_S
+        while True:
+            await asyncio.sleep(LONELY_ANNOUNCE_S / 5)
+            if self._loop.time() - announced >= (ANNOUNCE_EVERY_S if self.alive() else LONELY_ANNOUNCE_S):
+                announced = self._loop.time()
+                await self.announce()
+
+    async def summarise_forever(self) -> None:
+        while True:
+            if self._loop.time() < self._busy_until:
+                await asyncio.sleep(BUSY_SUMMARY_S)
+            else:
+                self._stirred.clear()
+                await wait_for_event(self._stirred, IDLE_SUMMARY_S)
+            if alive := self.alive():
+                self.delay_ms = median_high(link.round_trip for link in alive) * 500
+                if not self._rota or len(self._rota) > 2 * len(self.peers):
+                    self._rota = deque(self._node.world.random.sample(alive, len(alive)))
+                self._summarise(self._rota.popleft(), answering=False)
+
+    def _summarise(self, link: Link, answering: bool) -> None:
+        node = self._node
+        newest = node.store.links(self._key, 0, position(node.now() - int(self.delay_ms) - 20), 1)
+        top = (newest[0][0] >> TIME_SHIFT) + 1 if newest else 0
+        # Whole seconds, because their fingerprints are kept ready.
+        bounds = [position(top - span) >> BUCKET_SHIFT << BUCKET_SHIFT for span in SPANS_MS] + [position(top)]
+        fingerprints = node.repair.fingerprints(self._key, bounds)
+        old_heads = self._old_heads(bounds[0] >> TIME_SHIFT)
+        args = bounds, fingerprints, old_heads, len(self.alive()), node.part(self._game), answering
+        node.rpc.tell(link, Message.SUMMARY, self._game, *args)
+
+    def on_summary(self, link: Link, args: list[Any]) -> None:
+        bounds, fingerprints, old_heads, peers, part, answering = array(args, "summary", 6)
+        spans = read_spans(array(bounds, "summary", len(SPANS_MS) + 1), fingerprints)
+        self.met(link, integer(part, "summary", JOINING, READY))
+        if link not in self.peers:
+            return
+        node, they_lack, agreed = self._node, False, True
+        for (low, high, theirs), pulling, most in zip(spans, self._pulling, MAX_PULLS_PER_SPAN, strict=True):
+            ours, is_newest = node.store.fingerprint(self._key, low, high), high == bounds[-1]
+            if ours == theirs:
+                continue
+            agreed &= is_newest
+            they_lack |= ours.entries >= theirs.entries
+            # In the newest moments a peer that has less is most likely just a push behind.
+            if (
+                theirs.entries > (ours.entries - 1 if is_newest else 0)
+                and len(pulling) < most
+                and link not in pulling
+            ):
+                pulling.add(link)
+                pull = node.tasks.spawn(node.repair.pull(link, self._key, low, high))
+                pull.add_done_callback(lambda _, pulling=pulling: pulling.discard(link))  # type: ignore[misc]
+        self.agreed[link] = agreed
+        if old_heads != self._old_heads(bounds[0] >> TIME_SHIFT):
+            self._pull_heads(link, bounds[0])
+        settled = position(node.now() - SPANS_MS[-1])
+        if answering is False and (they_lack or node.store.links(self._key, bounds[-1], settled, 1)):
+            self._summarise(link, answering=True)
+        if (
+            integer(peers, "summary") > len(self.alive())
+            and self._loop.time() - self._explored > LONELY_ANNOUNCE_S / 5
+        ):
+            self._explored = self._loop.time()
+            node.tasks.spawn(self.explore([link]))
+
+    def _pull_heads(self, link: Link, before: int) -> None:
+        if not self._pulling_heads:
+            self._pulling_heads = True
+            pull = self._node.tasks.spawn(self._node.repair.pull_heads(link, self._game, before))
+            pull.add_done_callback(lambda _: setattr(self, "_pulling_heads", False))

@@ -1,0 +1,1 @@
+"""Sealed datagrams between nodes, over one UDP socket: directly, or through a relay."""

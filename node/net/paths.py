@@ -1,0 +1,177 @@
+"""Finds a way to each peer that matters, and keeps it open.
+
+Pings hold a router's mapping open, tell a node its outside address, and carry the clock. When one goes
+unanswered, every address of the peer and a relay are tried together. Two relayed peers keep trying each
+other's addresses, which is what punches a hole through routers that allow it.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Hashable
+from random import Random
+from typing import Any
+
+from crdt.codec import Invalid, array, integer
+from crdt.entry import MAX_TIME
+from node.clock import Clock
+from node.net.address import MAX_ADDRESSES, Address, Contact, is_loopback, pack_addresses, unpack_addresses
+from node.net.link import Link, Message, Relayed, Route
+from node.net.rpc import Rpc
+from node.net.wire import SILENCE_S
+from node.recent import Recent
+from node.world import Tasks
+
+PING_EVERY_S = 2.0
+PINGS_AT_FULL_RATE = 10
+"""With more links than this, each is pinged less often, so that the total stays level."""
+MAX_PING_EVERY_S = 20.0  # Home routers forget a mapping after 30 s.
+MAX_PUNCH_EVERY_S = 30.0
+SEARCH_EAGERLY_S = 60.0
+GIVE_UP_S = 300.0
+UNKEPT_LIFE_S = 180.0
+TRUST_ROUTE_S = 25.0
+
+
+class Paths:
+    def __init__(self, rpc: Rpc, clock: Clock, random: Random, tasks: Tasks) -> None:
+        self._rpc = rpc
+        self._wire = rpc.wire
+        self._clock = clock
+        self._random = random
+        self._tasks = tasks
+        self._loop = asyncio.get_running_loop()
+        self.local_addresses: list[Address] = []
+        """Where this node listens, or has had a port forwarded."""
+        self._seen_from: Recent[bytes, Address] = Recent(8)
+        self._kept: dict[Link, set[Hashable]] = {}
+        self._connecting: dict[bytes, asyncio.Task[Link | None]] = {}
+        rpc.handlers[Message.PING] = self._on_ping
+        self._wire.on_closed.append(lambda link: self._clock.forget(link.agent))
+
+    @property
+    def outside_addresses(self) -> list[Address]:
+        """Where peers say that this node's datagrams come from, the commonest first."""
+        return [address for address, _ in Counter(reversed(self._seen_from.values())).most_common()]
+
+    def keep(self, link: Link, reason: Hashable) -> None:
+        if link not in self._kept:
+            self._kept[link] = set()
+            self._tasks.spawn(self._maintain(link))
+        self._kept[link].add(reason)
+
+    def release(self, link: Link, reason: Hashable) -> None:
+        self._kept.get(link, set()).discard(reason)
+
+    def close_unused(self) -> None:
+        since = self._loop.time() - UNKEPT_LIFE_S
+        for link in [
+            link for link in self._wire.links.values() if link.heard < since and link not in self._kept
+        ]:
+            self._wire.close_link(link)
+
+    async def connect(self, contact: Contact, via: Link | None = None) -> Link | None:
+        """A link to a contact, if need be through the peer that named it."""
+        link = self._wire.links.get(contact.peer)
+        if link and self._loop.time() - link.heard < TRUST_ROUTE_S:
+            return link
+        if (task := self._connecting.get(contact.peer)) is None:
+            task = self._connecting[contact.peer] = self._tasks.spawn(self._connect(contact, via))
+            task.add_done_callback(lambda _: self._connecting.pop(contact.peer))
+        return await asyncio.shield(task)
+
+    async def ping(self, link: Link, route: Route | None = None, tries: int = 1) -> bool:
+        """Probing a named route also tells the peer where this node may be found."""
+        own = dict.fromkeys(self.outside_addresses[:1] + self.local_addresses) if route else {}
+        args = (pack_addresses(list(own)[:MAX_ADDRESSES]),)
+        reply = await self._rpc.exchange(link, Message.PING, args, tries, route)
+        if reply is None:
+            return False
+        pong, round_trip, came_by = reply
+        try:
+            time, seen_from = array(pong, "pong", 2)
+            for address in unpack_addresses(seen_from)[:1]:
+                self._seen_from.put(link.peer, address)
+            if time is None:
+                self._clock.forget(link.agent)
+            else:
+                self._clock.sample(link.agent, integer(time, "pong", 0, MAX_TIME), round_trip * 1000)
+        except Invalid:
+            return False
+        now = self._loop.time()
+        working_directly = link.direct and now - link.route_proven < PING_EVERY_S / 2
+        if not (isinstance(came_by, Relayed) and working_directly):
+            link.route, link.route_proven = came_by, now
+        return True
+
+    async def _connect(self, contact: Contact, via: Link | None) -> Link | None:
+        routes: list[Route] = [*contact.addresses]
+        if via and via.direct:
+            routes.append(Relayed(via, contact.peer))
+        link = await self._wire.dial(routes, contact.agent)
+        if link:
+            link.may_be_at(contact.addresses)
+        return link
+
+    def _on_ping(self, link: Link, args: list[Any]) -> list[Any]:
+        came_by = self._rpc.arrival
+        assert came_by is not None
+        seen_from = [] if isinstance(came_by, Relayed) else [came_by]
+        local = any(map(is_loopback, seen_from)) or self._wire.loopback_only
+        offered = unpack_addresses(array(args, "ping", 1)[0])
+        link.may_be_at(tuple(address for address in offered if local or not is_loopback(address)))
+        return [self._clock.now() if self._clock.trusted else None, pack_addresses(seen_from)]
+
+    def _ping_every(self) -> float:
+        every = min(PING_EVERY_S * max(len(self._kept) / PINGS_AT_FULL_RATE, 1), MAX_PING_EVERY_S)
+        self._wire.silence_s = SILENCE_S * every / PING_EVERY_S
+        return every
+
+    async def _maintain(self, link: Link) -> None:
+        punch_every, punch_at = 0.25, 0.0
+        introduced = False
+        while self._kept[link] and not link.closed:
+            now = self._loop.time()
+            if not link.direct and now >= punch_at:
+                await self._probe(link, [*link.addresses])
+                punch_every = min(punch_every * 1.5, MAX_PUNCH_EVERY_S)
+                punch_at = now + punch_every
+            if await self.ping(link, None if introduced and link.direct else link.route, tries=3):
+                introduced = True
+                every = self._ping_every() * self._random.uniform(0.8, 1.0)
+                await asyncio.sleep(every if link.direct else min(every, punch_every))
+            else:
+                await self._search(link)
+                punch_every, punch_at, introduced = 0.25, 0.0, False
+        del self._kept[link]
+        self._clock.forget(link.agent)
+
+    async def _search(self, link: Link) -> None:
+        while self._kept[link] and not link.closed:
+            started = self._loop.time()
+            silent = started - link.heard
+            if silent > GIVE_UP_S:
+                self._wire.close_link(link)
+                return
+            relays = [
+                other
+                for other in self._kept
+                if other is not link and other.direct and self._wire.alive(other)
+            ]
+            routes: list[Route] = [*link.addresses]
+            if relays:
+                routes.append(Relayed(self._random.choice(relays), link.peer))
+            if await self._probe(link, routes):
+                return
+            if silent > self._wire.silence_s:
+                self._clock.forget(link.agent)
+                if self._random.random() < 0.25:  # The peer may have forgotten the session, or restarted.
+                    self._tasks.spawn(self._redial(link, routes))
+            pause = self._ping_every() * (0.2 if silent < SEARCH_EAGERLY_S else 2)
+            await asyncio.sleep(started + pause - self._loop.time())
+
+    async def _redial(self, link: Link, routes: list[Route]) -> None:
+        if found := await self._wire.dial(routes, link.agent):
+            await self.ping(found, found.route, tries=3)
+
+    async def _probe(self, link: Link, routes: list[Route]) -> bool:
+        return any(await asyncio.gather(*(self.ping(link, route) for route in routes)))

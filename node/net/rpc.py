@@ -1,0 +1,87 @@
+"""Requests, replies and one-way messages over links. A message is [kind, request id or 0, *arguments]."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from crdt.codec import Invalid, array, decode, encode, integer
+from node.net.link import MAX_MESSAGE_BYTES, Link, Message, Route
+from node.net.wire import Wire
+
+T = TypeVar("T")
+Handler = Callable[[Link, list[Any]], object]
+"""Gives the reply, or raises Invalid."""
+
+
+class Rpc:
+    def __init__(self, wire: Wire) -> None:
+        self.wire = wire
+        self._loop = asyncio.get_running_loop()
+        self.handlers: dict[int, Handler] = {
+            Message.BYE: lambda link, _: wire.close_link(link),
+            Message.RELAY: wire.relay,
+            Message.RELAYED: wire.relayed,
+        }
+        self.arrival: Route | None = None
+        """The route by which the message being handled came."""
+        self._pending: dict[int, tuple[Link, float, asyncio.Future[tuple[Any, float, Route]]]] = {}
+        self._last_id = 0
+        wire.on_message = self._dispatch
+
+    def tell(self, link: Link, kind: Message, *args: object) -> None:
+        self.wire.send(link, encode([kind, 0, *args]))
+
+    async def ask(
+        self, link: Link, read: Callable[[Any], T], kind: Message, *args: object, tries: int = 5
+    ) -> T | None:
+        """What `read` makes of the reply; None if no good one came."""
+        if reply := await self.exchange(link, kind, args, tries):
+            try:
+                return read(reply[0])
+            except Invalid:
+                self.wire.traffic["malformed"] += 1
+        return None
+
+    async def exchange(
+        self, link: Link, kind: Message, args: tuple[object, ...], tries: int, route: Route | None = None
+    ) -> tuple[Any, float, Route] | None:
+        """The reply, its round trip and the way it came. A late reply to an earlier try still counts."""
+        replied: asyncio.Future[tuple[Any, float, Route]] = self._loop.create_future()
+        request_ids = []
+        try:
+            for _ in range(tries):
+                if link.closed:
+                    break
+                self._last_id = self._last_id % 0xFFFFFFFF + 1
+                request_ids.append(self._last_id)
+                self._pending[self._last_id] = link, self._loop.time(), replied
+                self.wire.send(link, encode([kind, self._last_id, *args]), route)
+                await asyncio.wait([replied], timeout=link.timeout)
+                if replied.done():
+                    return replied.result()
+            return None
+        finally:
+            for request_id in request_ids:
+                del self._pending[request_id]
+
+    def _dispatch(self, link: Link, message: bytes, route: Route) -> None:
+        try:
+            kind, request_id, *args = array(decode(message), "message", 2, 16)
+            integer(request_id, "message", 0, 0xFFFFFFFF)
+            if integer(kind, "message") == Message.REPLY:
+                self._replied(link, request_id, array(args, "reply", 1)[0], route)
+            elif handler := self.handlers.get(kind):
+                self.arrival = route
+                result = handler(link, args)
+                if request_id:
+                    reply = encode([Message.REPLY, request_id, result])
+                    assert len(reply) <= MAX_MESSAGE_BYTES
+                    self.wire.send(link, reply, route)
+        except Invalid:
+            self.wire.traffic["malformed"] += 1
+
+    def _replied(self, link: Link, request_id: int, value: object, route: Route) -> None:
+        if (pending := self._pending.get(request_id)) and pending[0] is link and not pending[2].done():
+            round_trip = self._loop.time() - pending[1]
+            link.timed(round_trip)
+            pending[2].set_result((value, round_trip, route))

@@ -1,0 +1,210 @@
+"""The socket's protocol: turns datagrams into links and opened messages, and back."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from crdt.codec import Invalid, blob, encode
+from node.net.address import PEER_BYTES, Address, is_loopback
+from node.net.link import MAX_DATAGRAM_BYTES, MAX_SESSIONS, Link, Message, Relayed, Route
+from node.net.seal import ID_BYTES, WIRE_FORMAT, Hello, Sealer, Session
+from node.recent import Recent
+
+log = logging.getLogger(__name__)
+
+MAX_LINKS = 2048
+MAX_UNPROVEN_SESSIONS = 1024
+HELLOS_PER_SECOND = 2000
+DIAL_WAITS_S = (0.25, 0.35, 0.5)
+SILENCE_S = 4.5
+"""A peer unheard for this long, in a game of ordinary size, counts as gone."""
+
+
+class Wire(asyncio.DatagramProtocol):
+    def __init__(self, sealer: Sealer) -> None:
+        self._sealer = sealer
+        self._loop = asyncio.get_running_loop()
+        self.peer = sealer.peer
+        self.transport: asyncio.DatagramTransport | None = None
+        self.loopback_only = False
+        """A socket bound to loopback can reach nothing else, whatever peers suggest."""
+        self.links: dict[bytes, Link] = {}
+        self.silence_s = SILENCE_S
+        self.traffic: Counter[str] = Counter()
+        self.on_message: Callable[[Link, bytes, Route], None] = lambda link, message, route: None
+        self.on_heard: list[Callable[[Link], None]] = []
+        """Called for a new link, and for one that speaks after a silence."""
+        self.on_closed: list[Callable[[Link], None]] = []
+        self.other_format: int | None = None
+        """The wire format of a peer that could not be understood."""
+        self._sessions: dict[bytes, tuple[Session, Link]] = {}
+        self._unproven: Recent[bytes, tuple[Session, bytes]] = Recent(MAX_UNPROVEN_SESSIONS)
+        self._dialling: dict[bytes, tuple[asyncio.Future[Link], bytes | None]] = {}
+        self._hellos = self._hello_second = 0
+
+    def connection_made(self, transport: Any) -> None:
+        self.transport = transport
+
+    def error_received(self, error: Exception) -> None:
+        # Windows reports a departed peer's closed port here. The socket is still good.
+        self.traffic["socket errors"] += 1
+
+    def alive(self, link: Link) -> bool:
+        return not link.closed and self._loop.time() - link.heard < self.silence_s
+
+    def send(self, link: Link, message: bytes, route: Route | None = None) -> None:
+        self._transmit(link.sessions[-1].seal(message), route or link.route)
+
+    async def dial(self, routes: Iterable[Route], agent: bytes | None = None) -> Link | None:
+        """Say hello along every route. Gives the first to answer, or only `agent` if that is named."""
+        session_id, routes = self._sealer.new_id(), list(routes)
+        hello = self._sealer.seal_hello(Hello(WIRE_FORMAT, False, self.peer, session_id))
+        answered: asyncio.Future[Link] = self._loop.create_future()
+        self._dialling[session_id] = answered, agent
+        try:
+            for wait in DIAL_WAITS_S:
+                for route in routes:
+                    self._transmit(hello, route)
+                await asyncio.wait([answered], timeout=wait)
+                if answered.done():
+                    return answered.result()
+            return None
+        finally:
+            del self._dialling[session_id]
+
+    def close_link(self, link: Link) -> None:
+        if not link.closed:
+            link.closed = True
+            del self.links[link.peer]
+            for session in link.sessions:
+                del self._sessions[session.id]
+            for callback in self.on_closed:
+                callback(link)
+
+    def datagram_received(self, data: bytes, address: Address) -> None:
+        self.traffic["bytes in"] += len(data)
+        if len(data) <= MAX_DATAGRAM_BYTES:
+            self._receive(data, address)
+
+    def relay(self, source: Link, args: list[Any]) -> None:
+        """Pass a datagram, sealed for another peer, one hop on."""
+        peer, datagram = _relay_args(args)
+        if (target := self.links.get(peer)) and target.direct and source.direct:
+            self.send(target, encode([Message.RELAYED, 0, source.peer, datagram]))
+
+    def relayed(self, via: Link, args: list[Any]) -> None:
+        peer, datagram = _relay_args(args)
+        if via.direct:
+            self._receive(datagram, Relayed(via, peer))
+
+    def _transmit(self, datagram: bytes, route: Route) -> None:
+        if isinstance(route, Relayed):
+            if route.via.direct and not route.via.closed:
+                self.send(route.via, encode([Message.RELAY, 0, route.peer, datagram]))
+        elif self.transport and (not self.loopback_only or is_loopback(route)):
+            self.traffic["bytes out"] += len(datagram)
+            self.transport.sendto(datagram, route)
+
+    def _receive(self, datagram: bytes, route: Route) -> None:
+        session_id = datagram[:ID_BYTES]
+        if known := self._sessions.get(session_id):
+            session, link = known
+            message = session.open(datagram)
+        elif unproven := self._unproven.get(session_id):
+            session, peer = unproven
+            if (message := session.open(datagram)) is not None:
+                del self._unproven[session_id]
+                link = self._establish(peer, session, route)
+        else:
+            self._greet(datagram, route)
+            return
+        if message is None:
+            self.traffic["forged or replayed"] += 1
+        elif self._heard(link, route):
+            self.on_message(link, message, route)
+
+    def _heard(self, link: Link, route: Route) -> bool:
+        now = self._loop.time()
+        revived, link.heard = now - link.heard >= self.silence_s, now
+        direct = not isinstance(route, Relayed)
+        # A peer that moves is followed at once. A proven route gives way to another kind only by a ping.
+        if route != link.route and ((direct and link.direct) or now - link.route_proven > self.silence_s):
+            link.route = route
+        if not isinstance(route, Relayed):
+            link.seen_at(route)
+        if revived:
+            self._announce(link)
+        if link.charge(1, now):
+            return True
+        self.traffic["over the rate limit"] += 1
+        return False
+
+    def _greet(self, datagram: bytes, route: Route) -> None:
+        hello = self._sealer.open_hello(datagram)
+        if hello is None:
+            self.traffic["unreadable"] += 1
+        elif hello.format != WIRE_FORMAT:
+            self._mismatch(hello, route)
+        elif hello.is_answer:
+            self._answered(hello, route)
+        elif hello.peer != self.peer and self._may_answer():
+            session_id = self._sealer.new_id()
+            if session := self._sealer.session(session_id, hello):
+                self._unproven.put(session_id, (session, hello.peer))
+                answer = Hello(WIRE_FORMAT, True, self.peer, session_id, hello.session, session.proof)
+                self._transmit(self._sealer.seal_hello(answer), route)
+
+    def _may_answer(self) -> bool:
+        if (second := int(self._loop.time())) != self._hello_second:
+            self._hello_second, self._hellos = second, 0
+        self._hellos += 1
+        return self._hellos <= HELLOS_PER_SECOND
+
+    def _answered(self, hello: Hello, route: Route) -> None:
+        answered, agent = self._dialling.get(hello.answers, (None, None))
+        if answered and not answered.done() and (agent is None or hello.peer.startswith(agent)):
+            session = self._sealer.session(hello.answers, hello)
+            if session and session.accepts(hello.proof):
+                link = self._establish(hello.peer, session, route)
+                self._heard(link, route)
+                answered.set_result(link)
+
+    def _mismatch(self, hello: Hello, route: Route) -> None:
+        if self.other_format is None:
+            who = "upgrade this one" if hello.format > WIRE_FORMAT else "ask its owner to upgrade"
+            log.warning(f"A peer speaks wire format {hello.format} and this node {WIRE_FORMAT}; {who}.")
+        self.other_format = hello.format
+        if not hello.is_answer and self._may_answer():
+            self._transmit(self._sealer.seal_hello(Hello(WIRE_FORMAT, True)), route)
+
+    def _establish(self, peer: bytes, session: Session, route: Route) -> Link:
+        link = self.links.get(peer)
+        if link:
+            link.sessions.append(session)
+            if len(link.sessions) > MAX_SESSIONS:
+                del self._sessions[link.sessions.pop(0).id]
+            self._sessions[session.id] = session, link
+            return link
+        # One socket serves one node, so whoever was at this address has restarted or gone.
+        for stale in [other for other in self.links.values() if other.route == route]:
+            self.close_link(stale)
+        if len(self.links) >= MAX_LINKS:
+            self.close_link(min(self.links.values(), key=lambda other: other.heard))
+        link = self.links[peer] = Link(peer, session, route, self._loop.time())
+        self._sessions[session.id] = session, link
+        if not isinstance(route, Relayed):
+            link.seen_at(route)
+        self._announce(link)
+        return link
+
+    def _announce(self, link: Link) -> None:
+        for callback in self.on_heard:
+            callback(link)
+
+
+def _relay_args(args: list[Any]) -> tuple[bytes, bytes]:
+    if len(args) != 2 or type(args[1]) is not bytes:
+        raise Invalid("bad relay")
+    return blob(args[0], "relay", PEER_BYTES), args[1]

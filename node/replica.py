@@ -1,0 +1,215 @@
+"""The one door into the store: every entry, this node's own too, is checked here."""
+
+import asyncio
+import logging
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from crdt.codec import Invalid
+from crdt.entry import Entry, entry_id, parse
+from node.recent import Recent
+from node.store import END, Store, game_of, position, short_id, store_problem
+from zomes.errors import Refusal
+from zomes.founding import CLOCK_SLACK_MS
+from zomes.keys import anchor_key, game_key, lane_key, tag_key
+from zomes.registry import ENTRY_TYPES, validate
+from zomes.schema import Waiting
+
+log = logging.getLogger(__name__)
+
+MAX_WAITING = 4096
+MAX_PER_CELL = 4
+"""Beyond so many entries in one cell of a lane, only one that would lead the cell is stored. That
+bounds a flood, and honest nodes still agree, because only the leader has any effect."""
+HELD_QUOTA_BYTES = 128 * 2**20
+HELD_EXPIRY_MS = 30 * 24 * 3600 * 1000
+COMMIT_AFTER_S = 0.25  # For others' entries only: what a crash loses of those, repair brings back.
+
+
+def lane_of(entry: Entry) -> int:
+    return lane_key(entry.anchor.game, entry.type, entry.author, ENTRY_TYPES[entry.type].lane(entry))
+
+
+class Replica:
+    def __init__(
+        self, store: Store, now: Callable[[], int], check_signature: Callable[[Entry], None]
+    ) -> None:
+        self.store = store
+        self._now = now
+        self._check_signature = check_signature
+        self.on_entry: Callable[[Entry], None] = lambda entry: None
+        self.rejected: Counter[str] = Counter()
+        self._seen: Recent[bytes, None] = Recent(4096)
+        self._named: Recent[bytes, Entry] = Recent(2048)
+        self._waiting: dict[bytes, dict[bytes, Entry]] = {}
+        self._waiting_count = 0
+        self._commit_timer: asyncio.TimerHandle | None = None
+        self._disk_failing = False
+        games = store.games()
+        self._own_games = {game.id for game in games if game.own}
+        self._held_bytes = sum(game.bytes for game in games if not game.own)
+
+    @property
+    def waiting(self) -> int:
+        return self._waiting_count
+
+    def get(self, wanted: bytes) -> Entry | None:
+        if (entry := self._named.get(wanted)) is None and (raw := self.store.raw(wanted)):
+            entry = self._named.put(wanted, self.load(raw))
+        return entry
+
+    def load(self, raw: bytes) -> Entry:
+        """An entry from the store, with its content."""
+        entry = parse(raw)
+        validate(entry, self.get)
+        return entry
+
+    def query(self, key: int, low: int = 0, high: int = END, newest: int = -1) -> list[Entry]:
+        return [self.load(raw) for _, _, raw in reversed(self.store.rows(key, low, high, newest).fetchall())]
+
+    def add_own(self, raw: bytes) -> Entry:
+        """Store an entry signed here, safe from a crash by the time this returns."""
+        try:
+            entry = self.load(raw)
+            if self.store.has(entry.id):
+                return entry
+            self._store(entry)
+            self.store.commit()
+        except (Invalid, Waiting) as error:
+            raise Refusal("BadRequest", f"The entry would not be valid: {error}.") from error
+        except sqlite3.Error as error:
+            raise Refusal("StorageFailed", self._lose_uncommitted(error)) from error
+        self._disk_failing = False
+        return entry
+
+    def receive(self, raws: Iterable[bytes]) -> list[bytes]:
+        """Take in others' entries. Returns the ids of those that they name and this node lacks."""
+        missing: list[bytes] = []
+        try:
+            for raw in raws:
+                if (found := entry_id(raw)) in self._seen or self.store.has(found):
+                    continue
+                try:
+                    entry = parse(raw)
+                    self._check_signature(entry)
+                except Invalid as reason:
+                    self._reject(reason)
+                else:
+                    self._admit(entry, missing)
+        except sqlite3.Error as error:
+            self._lose_uncommitted(error)
+        return missing
+
+    def keep(self, game: bytes) -> None:
+        """Exempt a game from the quota and the expiry."""
+        if game not in self._own_games:
+            self._own_games.add(game)
+            try:
+                self.store.keep(game)
+                self.store.commit()
+            except sqlite3.Error as error:
+                self._lose_uncommitted(error)
+
+    def sweep(self) -> None:
+        """Drop games held for others that have expired or, oldest first, to leave room in the quota."""
+        self.commit()
+        self._held_bytes, doomed = 0, []
+        for game in self.store.games():
+            if game.id not in self._own_games:
+                # The newest game alone may fill the whole quota.
+                crowded = self._held_bytes and self._held_bytes + game.bytes > HELD_QUOTA_BYTES * 3 // 4
+                if crowded or game.newest < self._now() - HELD_EXPIRY_MS:
+                    doomed.append(game.id)
+                else:
+                    self._held_bytes += game.bytes
+        if doomed:
+            try:
+                self.store.delete(doomed)
+            except sqlite3.Error as error:
+                self._lose_uncommitted(error)
+            self._seen.clear()
+            self._named.clear()
+
+    def commit(self) -> None:
+        if self._commit_timer:
+            self._commit_timer.cancel()
+            self._commit_timer = None
+        try:
+            self.store.commit()
+        except sqlite3.Error as error:
+            self._lose_uncommitted(error)
+
+    def abandon(self) -> None:
+        """Stop as a crash would."""
+        if self._commit_timer:
+            self._commit_timer.cancel()
+        self.store.rollback()
+
+    def _admit(self, entry: Entry, missing: list[bytes]) -> None:
+        try:
+            if entry.type in ENTRY_TYPES:
+                self._check_room(entry)
+            validate(entry, self.get)
+        except Invalid as reason:
+            self._reject(reason)
+            return
+        except Waiting as waiting:
+            self._wait(entry, waiting.entry_id)
+            missing.append(waiting.entry_id)
+            return
+        self._store(entry)
+        if self._commit_timer is None:
+            self._commit_timer = asyncio.get_running_loop().call_later(COMMIT_AFTER_S, self.commit)
+        self.on_entry(entry)
+        if released := self._waiting.pop(entry.id, None):
+            self._waiting_count -= len(released)
+            for waiter in released.values():
+                if not self.store.has(waiter.id):
+                    self._admit(waiter, missing)
+
+    def _check_room(self, entry: Entry) -> None:
+        if entry.time > self._now() + CLOCK_SLACK_MS:
+            raise Invalid("too far in the future")
+        if self._held_bytes >= HELD_QUOTA_BYTES and game_of(entry) not in self._own_games:
+            raise Invalid("over quota")
+        cell_ms = ENTRY_TYPES[entry.type].cell_ms
+        start = entry.time - entry.time % cell_ms
+        cell = self.store.links(lane_of(entry), position(start), position(start + cell_ms))
+        crowded = len(cell) >= MAX_PER_CELL and short_id(entry.id) > min(short for _, short in cell)
+        if crowded and entry.id not in self._waiting:
+            raise Invalid("flood")
+
+    def _store(self, entry: Entry) -> None:
+        entry_type, game, lane = ENTRY_TYPES[entry.type], game_of(entry), lane_of(entry)
+        keys = [game_key(game), anchor_key(entry.anchor), lane]
+        if entry_type.tag:
+            keys.append(tag_key(game, entry_type.tag(entry)))
+        self.store.add(entry, keys, (lane, entry_type.cell_ms) if entry_type.keeps_heads else None)
+        self._seen.put(entry.id, None)
+        if game not in self._own_games:
+            self._held_bytes += len(entry.raw)
+
+    def _wait(self, entry: Entry, named: bytes) -> None:
+        waiters = self._waiting.setdefault(named, {})
+        self._waiting_count += entry.id not in waiters
+        waiters[entry.id] = entry
+        while self._waiting_count > MAX_WAITING:
+            dropped = len(self._waiting.pop(next(iter(self._waiting))))
+            self._waiting_count -= dropped
+            self.rejected["waited too long"] += dropped
+
+    def _reject(self, reason: Invalid) -> None:
+        self.rejected[str(reason)] += 1
+        if str(reason) == "newer format" and self.rejected["newer format"] == 1:
+            log.warning("A peer sent an entry of a newer format; upgrade Panoptipong to play with it.")
+
+    def _lose_uncommitted(self, error: sqlite3.Error) -> str:
+        self.store.rollback()
+        self._seen.clear()
+        self._named.clear()
+        message = str(store_problem(self.store.path, error))
+        if not self._disk_failing:
+            self._disk_failing = True
+            log.error(message)
+        return message

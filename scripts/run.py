@@ -1,0 +1,79 @@
+#!/usr/bin/env python3
+"""Runs Panoptipong from a checkout, first installing what it needs into .venv.
+
+usage: run.py play | node | sim | ...   any panoptipong command
+       run.py test [PYTEST ARGUMENTS]   the tests
+       run.py lint                      ruff, mypy and the import check
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+PYTHON = str(BIN / "python")
+OLDEST_PYTHON = (3, 11)
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+
+
+def install(extras: str) -> None:
+    """Does nothing if these extras are installed and setup.cfg has not changed since."""
+    stamp = VENV / f"installed-{extras}"
+    wanted = hashlib.sha256((ROOT / "setup.cfg").read_bytes() + bytes(ROOT)).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print(f"Installing into {VENV}; this happens once.", file=sys.stderr)
+    if not shutil.which("pip", path=BIN) and subprocess.call([sys.executable, "-m", "venv", VENV], stdout=2):
+        sys.exit(
+            "Cannot make a virtual environment. On Debian or Ubuntu, install python3-venv and try again."
+        )
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable"]
+    if subprocess.call([*pip, f".[{extras}]" if extras else "."], cwd=ROOT, stdout=2):
+        sys.exit("Installing failed, as pip says above. Check the network and try again.")
+    stamp.write_text(wanted)
+
+
+def become(*command: str) -> int:
+    if os.name != "nt":
+        os.execv(command[0], command)  # So that signals reach the program itself.
+    try:
+        return subprocess.call(command)
+    except KeyboardInterrupt:
+        return 0
+
+
+def test(arguments: list[str]) -> int:
+    install("test")
+    if not any(map(shutil.which, BROWSERS)):
+        subprocess.call([PYTHON, "-m", "playwright", "install", "chromium"])
+    os.chdir(ROOT)
+    return become(PYTHON, "-m", "pytest", *(arguments or ["-n", "auto", "--maxprocesses", "4"]))
+
+
+def lint() -> int:
+    install("test,lint")
+    checks = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
+    return max(subprocess.call([BIN / tool, *rest], cwd=ROOT) for tool, *rest in checks)
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit(f"Panoptipong needs Python 3.11 or newer, and this is {sys.version.split()[0]}.")
+    if arguments[:1] == ["test"]:
+        return test(arguments[1:])
+    if arguments == ["lint"]:
+        return lint()
+    install("")
+    os.environ["PANOPTIPONG_COMMAND"] = f"{'python' if os.name == 'nt' else 'python3'} scripts/run.py"
+    return become(str(BIN / "panoptipong"), *arguments)
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

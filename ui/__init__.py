@@ -1,0 +1,1 @@
+"""The command line, the web server and its pages."""

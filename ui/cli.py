@@ -1,0 +1,48 @@
+"""The `panoptipong` command."""
+
+import argparse
+import io
+import logging
+import sys
+from importlib import import_module
+from typing import NoReturn
+
+from node.errors import Problem
+
+# Only the chosen command's module is imported, which keeps start-up quick.
+COMMANDS = {
+    "play": ("serve", "start a node, open the browser and play"),
+    "node": ("serve", "start a node with no browser, bot or seat: for programs, relays and servers"),
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    logging.basicConfig(format="%(message)s")
+    for package in ("node", "ui"):
+        logging.getLogger(package).setLevel(logging.INFO)
+    parser = Parser(prog="panoptipong", description="Pong played by two crowds, with no server.")
+    subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (module_name, summary) in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}."
+        )
+        if argv[:1] == [name]:
+            module = import_module(f"ui.commands.{module_name}")
+            module.configure(subparser)
+            subparser.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except Problem as problem:
+        print(problem, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 1

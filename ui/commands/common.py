@@ -1,0 +1,58 @@
+"""Options and plumbing that several commands share."""
+
+import argparse
+import asyncio
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any, TypeVar
+
+from node.net.address import Address
+
+T = TypeVar("T")
+
+
+def address(text: str) -> Address:
+    host, colon, port = text.strip().rpartition(":")
+    if not (colon and host and port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 2**16):
+        raise argparse.ArgumentTypeError(f"{text!r} is not HOST:PORT, such as 127.0.0.1:47470")
+    if ":" in host or not host.isprintable() or " " in host or len(host.encode()) > 253:
+        raise argparse.ArgumentTypeError(f"{host!r} is not an IPv4 address or a host name")
+    return host, int(port)
+
+
+def add_data_dir(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--data-dir", type=Path, metavar="DIR", help="identity and store (default: your user data folder)"
+    )
+
+
+def command_line(*words: str) -> str:
+    """A command to show, started the way that this one was. scripts/run.py names itself."""
+    quoted = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    return f"{os.environ.get('PANOPTIPONG_COMMAND', 'panoptipong')} {quoted}"
+
+
+def run_async(main: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        # The default loop there stops reading a UDP socket for good after one error.
+        new_loop = asyncio.SelectorEventLoop
+    else:
+        from uvloop import new_event_loop as new_loop
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        return runner.run(main)
+
+
+def stop_signal() -> asyncio.Event:
+    """An event that Ctrl-C, or a polite request to end, will set."""
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if sys.platform == "win32":
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        else:
+            loop.add_signal_handler(number, stop.set)
+    return stop

@@ -1,0 +1,143 @@
+"""`play` and `node`."""
+
+import argparse
+import json
+import socket
+import threading
+import webbrowser
+from contextlib import ExitStack
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from node.errors import Problem
+from node.folder import DataFolder, FolderInUse
+from node.invite import Invite
+from node.launch import Options, bind, launch, read_rules
+from node.net.address import Address
+from node.net.interfaces import EVERY_INTERFACE
+from node.node import Node
+from ui.commands.common import add_data_dir, address, command_line, run_async, stop_signal
+from ui.web import Site, serve
+
+DEFAULT_HTTP = "127.0.0.1", 47471
+DEFAULT_CROWD = EVERY_INTERFACE, 47472
+_ANY_ADDRESS = object()
+
+
+def _outside_address(text: str) -> Address:
+    host, port = address(text)
+    if port == 0:
+        raise argparse.ArgumentTypeError("name the port at which friends reach this node, not 0")
+    return host, port
+
+
+def _web_address(text: str) -> str:
+    parts = urlsplit(text.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a web address, such as https://pong.example.org")
+    return text.strip()
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "invite",
+        nargs="*",
+        metavar="INVITE",
+        help="a friend's invite; without one, reopen the last game or found one",
+    )
+    add_data_dir(parser)
+    add(
+        "--listen",
+        type=address,
+        metavar="HOST:PORT",
+        help="the UDP socket (default: every interface; port 0 is any)",
+    )
+    add(
+        "--advertise",
+        type=_outside_address,
+        metavar="HOST:PORT",
+        help="an outside address to put in the invite",
+    )
+    add("--http", type=address, metavar="HOST:PORT", help="your own page and API (default: loopback)")
+    add(
+        "--crowd",
+        type=address,
+        nargs="?",
+        const=_ANY_ADDRESS,
+        metavar="HOST:PORT",
+        help="admit guests' phones",
+    )
+    add(
+        "--crowd-url",
+        type=_web_address,
+        metavar="URL",
+        help="where guests reach this node through a tunnel or proxy",
+    )
+    add("--rules", metavar="NAME_OR_FILE", help="found a game under live, classic or a TOML file's rules")
+    add("--no-browser", action="store_true", help="do not open the browser")
+    add("--json", action="store_true", help="once ready, print one line of JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options = Options(
+        DataFolder(arguments.data_dir),
+        invite=Invite.parse(" ".join(arguments.invite)) if arguments.invite else None,
+        listen=arguments.listen,
+        advertise=arguments.advertise,
+        rules=read_rules(arguments.rules) if arguments.rules else None,
+        fills=arguments.command == "play",
+    )
+    try:
+        run_async(_serve(options, arguments))
+    except FolderInUse as problem:
+        command = _second_player(arguments.command, options)
+        raise Problem(f"{problem} For a second player on this machine, run: {command}") from problem
+    return 0
+
+
+def _second_player(command: str, options: Options) -> str:
+    folder = Path(f"{options.folder.path}-2")
+    return command_line(command, str(options.invite or "INVITE"), "--data-dir", str(folder))
+
+
+async def _serve(options: Options, arguments: argparse.Namespace) -> None:
+    stop = stop_signal()
+    with ExitStack() as stack:
+        # Before the ports, so that a second launch is told about the folder.
+        options.folder.claim()
+        stack.callback(options.folder.release)
+        owners = stack.enter_context(bind(socket.SOCK_STREAM, arguments.http, DEFAULT_HTTP, "--http"))
+        guests = None
+        if arguments.crowd or arguments.crowd_url:
+            chosen = None if arguments.crowd is _ANY_ADDRESS else arguments.crowd
+            guests = stack.enter_context(bind(socket.SOCK_STREAM, chosen, DEFAULT_CROWD, "--crowd"))
+        async with launch(options) as node:
+            site = await serve(node, owners, guests, arguments.crowd_url)
+            try:
+                _announce(node, site, arguments.json)
+                if arguments.command == "play" and not arguments.no_browser:
+                    # A text-mode browser would block until it is closed.
+                    threading.Thread(
+                        target=webbrowser.open, args=(_game_url(node, site),), daemon=True
+                    ).start()
+                await stop.wait()
+            finally:
+                await site.close()
+
+
+def _game_url(node: Node, site: Site) -> str:
+    return f"{site.url.rstrip('/')}/game/{node.current.id.hex()}"
+
+
+def _announce(node: Node, site: Site, as_json: bool) -> None:
+    invite, game = node.invite(node.current), node.current.id.hex()
+    if as_json:
+        ready = {"url": site.url, "invite": invite, "agent": node.agent.hex(), "game": game}
+        print(json.dumps(ready | {"crowd_url": site.crowd_url}))
+        return
+    print(f"Your page:  {_game_url(node, site)}")
+    if site.crowd_url:
+        print(f"Projector:  {_game_url(node, site)}/screen")
+        print(f"Phones:     {site.crowd_url}  (room for {site.capacity:,} guests)")
+    print(f"Friends join with:\n\n  {command_line('play', invite)}\n\nCtrl-C stops this node.")
