@@ -31,9 +31,7 @@ def install(extras: str) -> None:
         return
     print(f"Installing into {VENV}; this happens once.", file=sys.stderr)
     if not shutil.which("pip", path=BIN) and subprocess.call([sys.executable, "-m", "venv", VENV], stdout=2):
-        sys.exit(
-            "Cannot make a virtual environment. On Debian or Ubuntu, install python3-venv and try again."
-        )
+        sys.exit("Cannot make a virtual environment. On Debian or Ubuntu, install python3-venv first.")
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable"]
     if subprocess.call([*pip, f".[{extras}]" if extras else "."], cwd=ROOT, stdout=2):
         sys.exit("Installing failed, as pip says above. Check the network and try again.")
