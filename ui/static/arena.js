@@ -39,6 +39,7 @@ export function mountArena(link) {
   const gauges = Object.fromEntries(TEAMS.map((team) => [team, new Gauge(teamPart(team, ".gauge"))]));
   const sound = new Sound(byId("mute"));
   let scorer = null;
+  let wasHere = false;
 
   function showBanner() {
     const words = bannerFor(link, scorer);
@@ -67,9 +68,11 @@ export function mountArena(link) {
   link.on("change", (changed) => {
     const { state } = link;
     if (changed.status) showStatus();
-    if (changed.party?.movedTo && state.you?.role !== "owner") {
+    // The owner alone may come back to a game that the room has left.
+    if (changed.party?.movedTo && (state.you?.role !== "owner" || wasHere)) {
       location.replace(location.href.replace(link.gameId, changed.party.movedTo));
     }
+    wasHere = !state.party.movedTo;
     if (state.game) showGame(changed, state);
     showBanner();
   });

@@ -5,11 +5,12 @@ import { byId, element, request, setText, toast } from "./dom.js";
 const MOST_LINES = 60;
 
 export const chatLine = ({ name, team }, text) =>
-  element("li", { "data-team": team, class: "line" }, element("b", {}, element("bdi", {}, name)), element("bdi", {}, text));
+  element("li", { "data-team": team }, element("b", {}, element("bdi", {}, name)), element("bdi", {}, text));
 
 export function mountChat(link) {
   const [log, input, toggle] = [byId("chat-log"), byId("chat-text"), byId("chat-toggle")];
   let shownAs = null;
+  let loadedSeq = 0;
 
   function add(line) {
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 30;
@@ -18,24 +19,21 @@ export function mountChat(link) {
     if (following) log.scrollTop = log.scrollHeight;
   }
 
-  function say(message) {
-    if ([...log.children].some((line) => line.dataset.id === message.id)) return;
-    const line = chatLine(message, message.text);
-    line.dataset.id = message.id;
-    add(line);
-  }
-
+  /** The node's recent lines go in front of whatever has arrived since it read them. */
   async function reload() {
     log.replaceChildren();
-    const messages = await request(`${link.base}/chat`).catch(() => []);
-    const newer = [...log.children];
+    const recent = await request(`${link.base}/chat`).catch(() => ({ seq: 0, lines: [] }));
+    loadedSeq = recent.seq;
+    const newer = [...log.children].filter((line) => !(line.dataset.seq <= loadedSeq));
     log.replaceChildren();
-    messages.filter(({ id }) => !newer.some((line) => line.dataset.id === id)).forEach(say);
-    newer.forEach(add);
+    [...recent.lines.map((message) => chatLine(message, message.text)), ...newer].forEach(add);
   }
 
   link.on("pong/chat", (message) => {
-    say(message);
+    if (link.seq <= loadedSeq) return;
+    const line = chatLine(message, message.text);
+    line.dataset.seq = link.seq;
+    add(line);
     if (!document.body.classList.contains("chatting")) setText(toggle, "Chat •");
   });
   for (const [event, verb] of [["pong/join", "joined"], ["pong/leave", "left"]]) {

@@ -65,6 +65,7 @@ export class Link {
 
   receive({ event, data, aid, seq }) {
     this.#heardAt = performance.now();
+    if (event !== "pong/state" && seq <= this.seq) return; // Two overlapping polls can both bring an event.
     if (seq !== undefined) this.seq = seq;
     if (event === "pong/state" || event === "pong/diff") this.#merge(data);
     if (event === "pong/resume") {

@@ -21,6 +21,6 @@ byId("found")?.addEventListener("submit", reporting(async (event) => {
   const { name, base, ...numbers } = Object.fromEntries(new FormData(event.target));
   const rules = { base };
   for (const [key, value] of Object.entries(numbers)) if (value) rules[key] = Number(value);
-  const { game } = await request(`${root}games`, { name, rules });
+  const game = await request(`${root}fn/lobby/createGame`, { name, rules });
   location.assign(`${root}game/${game}`);
 }));

@@ -1,7 +1,8 @@
 // The client lock: one locking command is out at a time, until a frame brings a new action id.
 
 const PATIENCE_MS = 4000;
-const kindOf = ({ event }) => (event === "pong/leave" ? "pong/join" : event);
+const SAME_KIND = { "pong/leave": "pong/join", "pong/away": "pong/vote" };
+const kindOf = ({ event }) => SAME_KIND[event] ?? event;
 
 export class Lock {
   #out = null;

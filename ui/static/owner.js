@@ -49,10 +49,7 @@ export function mountOwner(link) {
     await listGuests(link);
   }));
   byId("guest-search").addEventListener("input", reporting(() => listGuests(link)));
-  byId("fresh").addEventListener("click", reporting(async () => {
-    const { game } = await request(`${link.base}/host/fresh`, {});
-    location.assign(link.base.replace(link.gameId, game));
-  }));
+  byId("fresh").addEventListener("click", reporting(() => request(`${link.base}/host/fresh`, {})));
   for (const box of switches) {
     box.addEventListener("change", reporting(() => request(`${link.base}/host/set`, { [box.dataset.switch]: box.checked })));
   }

@@ -17,7 +17,7 @@ export class Scoreboard {
       const title = element("span", { class: "title" }, element("b", {}, TEAM_NAMES[team]), pips);
       return element("div", { class: "side", "data-team": team }, title, points);
     });
-    box.append(left, element("div", { class: "rally" }, this.#returns, element("span", {}, "returns")), right);
+    box.append(left, element("div", { class: "rally" }, this.#returns, element("span", {}, "rally")), right);
   }
 
   show({ game, score }) {

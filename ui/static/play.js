@@ -7,8 +7,6 @@ import { isTyping, watchInput } from "./input.js";
 import { Link } from "./link.js";
 import { showRoster } from "./roster.js";
 
-const ABSTAIN = -2;
-
 const link = new Link();
 const court = mountArena(link);
 const watchingKey = `watching ${link.gameId}`;
@@ -19,14 +17,16 @@ let held = null; // What the node was last told to hold, under live rules.
 const myTeam = () => link.state.you?.team ?? null;
 
 function takeSeat() {
-  if (link.online && link.state.game && !watching && !myTeam()) link.command("pong/join");
+  const leaving = link.state.party?.movedTo && link.state.you.role !== "owner";
+  if (link.online && link.state.game && !watching && !myTeam() && !leaving) link.command("pong/join");
 }
 
 function hold() {
-  const move = document.hidden ? ABSTAIN : pressed;
+  const move = document.hidden ? "away" : pressed;
   if (!link.online || !myTeam() || !link.state.game.live || move === held) return;
   held = move;
-  link.command("pong/vote", { move });
+  if (move === "away") link.command("pong/away");
+  else link.command("pong/vote", { move });
 }
 
 function press(move) {

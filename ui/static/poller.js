@@ -5,7 +5,6 @@ const TIMEOUT_MS = 4000;
 export class Poller {
   #stopped = false;
   #etag = "";
-  #shown = {};
 
   constructor(link, failed) {
     this.link = link;
@@ -29,22 +28,22 @@ export class Poller {
         this.#etag = response.headers.get("ETag");
         this.#deliver({ event: "pong/diff", data: this.#changed(await response.json()) });
       }
-      if (Number(response.headers.get("Pong-Seq")) > this.link.seq) await this.#frames("events");
+      if (response.headers.has("Pong-Events")) await this.#frames("events");
       await new Promise((resolve) => setTimeout(resolve, Number(response.headers.get("Pong-Poll-Ms"))));
     }
   }
 
   #changed(state) {
-    const before = this.#shown;
-    this.#shown = Object.fromEntries(Object.entries(state).map(([name, block]) => [name, JSON.stringify(block)]));
-    return Object.fromEntries(Object.entries(state).filter(([name]) => before[name] !== this.#shown[name]));
+    const differs = ([name, block]) => JSON.stringify(block) !== JSON.stringify(this.link.state[name]);
+    return Object.fromEntries(Object.entries(state).filter(differs));
   }
 
   async #frames(route, options) {
     const response = await this.#fetch(route, options);
     for (const frame of await response.json()) this.#deliver(frame);
+    if (route === "command") this.#etag = ""; // Its answer has changed the state that the tag stood for.
     // Events that this viewer may not see are skipped, and must not be asked for again.
-    if (route === "events") this.link.seq = Number(response.headers.get("Pong-Seq"));
+    if (route === "events") this.link.seq = Math.max(this.link.seq, response.headers.get("Pong-Seq"));
   }
 
   async #fetch(route, options) {

@@ -19,7 +19,7 @@ function identicon(id) {
 }
 
 function row({ id, name, kind, idle }, mine) {
-  const tag = mine ? "you" : kind === "bot" ? "bot" : idle ? "idle" : "";
+  const tag = mine ? "you" : ["bot", "filler"].includes(kind) ? "bot" : idle ? "idle" : "";
   return element(
     "li",
     { class: `row ${mine ? "you" : ""} ${idle ? "idle" : ""}` },

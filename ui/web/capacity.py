@@ -1,0 +1,71 @@
+"""Fits the process for thousands of sockets: open files, and the garbage collector."""
+
+import gc
+import sys
+
+MOST_FILES = 32_768
+SPARE_FILES = 64
+"""For the store, the UDP socket and the owner's pages."""
+LOADING_SHARE = 0.1
+"""Of the files left, the part kept for phones that are still fetching the page."""
+CROWD = 200
+"""Below this many connections a full collection is too short to notice."""
+THAW_AFTER_DEPARTURES = 20_000
+
+
+def make_room() -> int:
+    """Raises the open-file limit as far as allowed, and returns how many guests then fit."""
+    return max(1, int((_raise_file_limit() - SPARE_FILES) * (1 - LOADING_SHARE)))
+
+
+if sys.platform == "win32":
+
+    def _raise_file_limit() -> int:
+        return 512  # What select() takes there.
+
+else:
+    import resource
+
+    def _raise_file_limit() -> int:
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = MOST_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_FILES)
+        # macOS reports no hard limit, yet refuses anything above a ceiling of its own.
+        while soft != resource.RLIM_INFINITY and wanted > soft:
+            try:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+                return wanted
+            except (ValueError, OSError):
+                wanted = wanted * 3 // 4
+        return wanted
+
+
+class Collector:
+    """Keeps collections short while a crowd is connected.
+
+    A full collection walks every connection and stalls them all. So, several times a second, what is
+    new is collected and the survivors are frozen out of later collections. Cycles that die while frozen
+    stay until a thaw, which comes when the crowd has gone or a great many connections have.
+    """
+
+    def __init__(self) -> None:
+        self.departures = 0
+        self._frozen = False
+
+    def tend(self, connections: int) -> None:
+        if connections < CROWD:
+            self.thaw()
+            return
+        if self.departures > THAW_AFTER_DEPARTURES:
+            self.thaw()
+        gc.disable()
+        gc.collect()
+        gc.freeze()
+        self._frozen = True
+
+    def thaw(self) -> None:
+        if self._frozen:
+            gc.unfreeze()
+            gc.enable()
+            gc.collect()
+        self._frozen = False
+        self.departures = 0

@@ -1,0 +1,72 @@
+"""What a game's viewers are sent, encoded once however many they are.
+
+A link remembers only two numbers: the board version and the event that it last sent. Links that are
+equally far behind share the same bytes, and one that was skipped simply gets a larger diff later.
+"""
+
+from collections import deque
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import orjson
+
+from ui.web.frames import Json, frame
+
+MAX_EVENTS = 256
+
+
+class Board:
+    """The state blocks that one audience sees."""
+
+    def __init__(self) -> None:
+        self.version = 0
+        self._values: Json = {}
+        self._encoded: dict[str, tuple[int, bytes]] = {}
+        self._since: dict[int, bytes] = {}
+
+    def publish(self, blocks: Mapping[str, object]) -> None:
+        changed = [name for name in blocks if name not in self._values or self._values[name] != blocks[name]]
+        if not changed:
+            return
+        self.version += 1
+        self._since.clear()
+        for name in changed:
+            self._values[name] = blocks[name]
+            self._encoded[name] = self.version, orjson.dumps({name: blocks[name]})[1:-1]
+
+    def changed_since(self, version: int) -> bytes:
+        """The members of a JSON object, without its braces, so that a viewer's own block can be added."""
+        members = self._since.get(version)
+        if members is None:
+            members = b",".join([text for changed, text in self._encoded.values() if changed > version])
+            self._since[version] = members
+        return members
+
+
+class Event(NamedTuple):
+    seq: int
+    only_team: str | None
+    frame: bytes
+
+
+class Events:
+    """The newest events, numbered without gaps."""
+
+    def __init__(self, seq: int) -> None:
+        self.seq = seq
+        self.rally_seq = seq
+        """The last event before the current rally."""
+        self._log: deque[Event] = deque(maxlen=MAX_EVENTS)
+
+    def add(self, event: str, data: object, only_team: str | None = None) -> None:
+        self.seq += 1
+        self._log.append(Event(self.seq, only_team, frame(event, data, seq=self.seq)))
+
+    def after(self, seq: int, team: str | None) -> list[bytes]:
+        """What a viewer on `team` may see of the events after `seq`."""
+        log = self._log
+        newest = (log[-back] for back in range(min(self.seq - seq, len(log)), 0, -1))
+        return [event.frame for event in newest if event.only_team in (None, team)]
+
+    def forget(self) -> None:
+        self._log.clear()

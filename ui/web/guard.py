@@ -1,0 +1,106 @@
+"""What every request passes first: who may ask at all, and how a refusal is answered."""
+
+from contextlib import suppress
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from node.errors import Problem
+from ui.web import assets
+from ui.web.frames import STATUS_OF, describe, reply
+from ui.web.hall import DOOR, Door
+from zomes.errors import Refusal
+
+PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host")
+HEADERS = {
+    "Content-Security-Policy": assets.POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+PLAIN_FAILURES = {
+    404: ("NotFound", "There is nothing at this address."),
+    405: ("BadRequest", "This address does not take that method. Zome functions take POST."),
+    413: ("TooLarge", "That request is too large."),
+}
+
+
+@web.middleware
+async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    door = request.app[DOOR]
+    try:
+        _check_origin(request, door)
+        if door.owners:
+            _check_host(request)
+        response: web.StreamResponse | None = None if door.owners else _check_room_code(request, door)
+        if response is None:
+            response = await handler(request)
+    except Refusal as refusal:
+        response = _refuse(request, door, refusal, STATUS_OF.get(refusal.code, 400))
+    except Problem as problem:
+        response = _refuse(request, door, Refusal("StorageFailed", str(problem)), 400)
+    except web.HTTPClientError as error:
+        refusal_ = Refusal(*PLAIN_FAILURES.get(error.status, ("BadRequest", error.text or error.reason)))
+        response = _refuse(request, door, refusal_, error.status)
+    if not response.prepared:
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
+    return response
+
+
+def _wants_page(request: web.Request) -> bool:
+    return "text/html" in request.headers.get("Accept", "") and not request.path.startswith("/fn/")
+
+
+def _refuse(request: web.Request, door: Door, refusal: Refusal, status: int) -> web.Response:
+    if _wants_page(request):
+        return assets.page("problem", door.root, status, problem=refusal.message)
+    return reply(describe(refusal), status)
+
+
+def _check_origin(request: web.Request, door: Door) -> None:
+    origin = request.headers.get("Origin")
+    ours = [request.host]
+    if not door.owners:
+        # A proxy may put its own name in Host. No page of another site can set these.
+        ours += request.headers.get("X-Forwarded-Host", ""), urlsplit(door.hall.party.origin or "").netloc
+    foreign = origin is not None and origin.partition("://")[2].lower() not in map(
+        str.lower, filter(None, ours)
+    )
+    embedded = request.headers.get("Sec-Fetch-Site") == "cross-site" and not _wants_page(request)
+    if foreign or embedded:
+        raise Refusal("Forbidden", "Requests from another site's pages are refused.")
+
+
+def _check_host(request: web.Request) -> None:
+    """A name that merely resolves to this machine may belong to anyone, and so may a tunnel."""
+    if any(header in request.headers for header in PROXY_HEADERS):
+        raise Refusal("Forbidden", "This is the owner's listener. Point the proxy at the --crowd one.")
+    with suppress(ValueError):
+        name = urlsplit(f"//{request.host}").hostname or ""
+        if name == "localhost" or ip_address(name).is_loopback:
+            return
+        if name == request.get_extra_info("sockname", [None])[0]:
+            return
+    raise Refusal("Forbidden", "That Host is not this node's. Use the address that the node printed.")
+
+
+def _check_room_code(request: web.Request, door: Door) -> web.Response | None:
+    """None if the cookie admits the request. A code in the address is traded for that cookie."""
+    party = door.hall.party
+    if "room" in request.query and party.admits(request.query["room"]):
+        here = request.rel_url.without_query_params("room")
+        response = redirect(door.root + str(here).lstrip("/\\"))
+        door.set_cookie(request, response, "room", party.kept.code)
+        return response
+    if party.admits(request.cookies.get(door.cookie_name("room"), "")):
+        return None
+    if _wants_page(request):
+        return assets.door_page()
+    raise Refusal("Forbidden", "Scan the host's code to get into this room.")
+
+
+def redirect(location: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": location})

@@ -1,0 +1,49 @@
+"""Remembers guests' seats over a restart. Membership entries carry only counts, so they cannot."""
+
+from node.store import Store
+from zomes.bench import Seat
+
+SEATS_PER_PAGE = 32
+"""Each page is one stored setting, so a join rewrites this many seats, however large the crowd."""
+
+Page = dict[str, tuple[str, int]]
+
+
+class SeatBook:
+    def __init__(self, store: Store, game: str) -> None:
+        self._store = store
+        self._prefix = f"web/seats/{game}/"
+        self._pages: list[Page] = []
+        while (page := store.setting(f"{self._prefix}{len(self._pages)}")) is not None:
+            self._pages.append({guest: (name, team) for guest, (name, team) in page.items()})
+        self._page_of = {guest: number for number, page in enumerate(self._pages) for guest in page}
+        self._roomy = {number for number, page in enumerate(self._pages) if len(page) < SEATS_PER_PAGE}
+        self._unsaved: set[int] = set()
+
+    def seats(self) -> list[tuple[str, str, int]]:
+        return [(guest, name, team) for page in self._pages for guest, (name, team) in page.items()]
+
+    def note(self, seat: Seat) -> None:
+        if seat.id not in self._page_of:
+            if not self._roomy:
+                self._roomy.add(len(self._pages))
+                self._pages.append({})
+            self._page_of[seat.id] = next(iter(self._roomy))
+        number = self._page_of[seat.id]
+        page = self._pages[number]
+        if page.get(seat.id) != (seat.name, seat.team):
+            page[seat.id] = seat.name, seat.team
+            self._unsaved.add(number)
+        if len(page) >= SEATS_PER_PAGE:
+            self._roomy.discard(number)
+
+    def strike(self, guest: str) -> None:
+        if (number := self._page_of.pop(guest, None)) is not None:
+            del self._pages[number][guest]
+            self._roomy.add(number)
+            self._unsaved.add(number)
+
+    def save(self) -> None:
+        for number in sorted(self._unsaved):
+            self._store.set_setting(f"{self._prefix}{number}", self._pages[number])
+            self._unsaved.discard(number)

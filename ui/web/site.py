@@ -1,0 +1,99 @@
+"""Starts and stops the two listeners."""
+
+import asyncio
+import logging
+from ipaddress import ip_address
+from socket import SO_SNDBUF, SOL_SOCKET, socket
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from node.node import Node
+from ui.web import owner, pages, sockets
+from ui.web.entrance import Entrance, http_origin
+from ui.web.guard import guard
+from ui.web.hall import DOOR, Door, Hall
+from ui.web.hooks import Hooks
+
+MAX_BODY_BYTES = {True: 64 * 1024, False: 4 * 1024}  # For the owner, and for guests.
+KEEP_ALIVE_S = {True: 600, False: 3}  # A phone that has loaded the page leaves six connections behind.
+GUEST_SEND_BUFFER_BYTES = 32 * 1024
+"""Small, so that a stalled phone is noticed before stale frames pile up for it."""
+BACKLOG = 4096
+TEND_EVERY_S = 0.25
+TEND_ALONE_EVERY_S = 2
+
+log = logging.getLogger(__name__)
+# Bytes that are not HTTP, and phones that hang up, are the client's trouble and need no traceback.
+log.addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], HttpProcessingError | ConnectionError)))
+
+
+class Site:
+    def __init__(self, hall: Hall, url: str) -> None:
+        self.hall = hall
+        self.url = url
+        self._runners: list[web.AppRunner] = []
+        self._tending: asyncio.TimerHandle | None = None
+
+    @property
+    def crowd_url(self) -> str | None:
+        return self.hall.party.url
+
+    @property
+    def capacity(self) -> int:
+        """How many guests fit."""
+        return self.hall.party.capacity
+
+    @property
+    def hooks(self) -> Hooks:
+        return self.hall.hooks
+
+    async def listen(self, door: Door, listener: socket) -> None:
+        app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES[door.owners])
+        app[DOOR] = door
+        app.add_routes([*(owner.routes if door.owners else ()), *sockets.routes, *pages.routes])
+        runner = web.AppRunner(
+            app,
+            access_log=None,
+            logger=log,
+            shutdown_timeout=0.25,
+            keepalive_timeout=KEEP_ALIVE_S[door.owners],
+        )
+        await runner.setup()
+        self._runners.append(runner)
+        await web.SockSite(runner, listener, backlog=BACKLOG).start()
+
+    def tend(self) -> None:
+        connected = self.hall.party.connected
+        self.hall.collector.tend(connected)
+        wait = TEND_EVERY_S if connected else TEND_ALONE_EVERY_S
+        self._tending = asyncio.get_running_loop().call_later(wait, self.tend)
+
+    async def close(self) -> None:
+        if self._tending:
+            self._tending.cancel()
+        for runner in self._runners:
+            for listening in runner.sites:
+                await listening.stop()
+        self.hall.close()
+        await asyncio.gather(*(runner.cleanup() for runner in self._runners))
+        self.hall.close()  # Again, for a request that was already under way.
+
+
+async def serve(
+    node: Node, owners: socket, guests: socket | None = None, crowd_url: str | None = None
+) -> Site:
+    """Serve the owner's pages and API on one bound socket and, given another, the guests' pages on that."""
+    hall = Hall(node)
+    host, port = owners.getsockname()[:2]
+    site = Site(hall, http_origin("127.0.0.1" if ip_address(host).is_unspecified else host, port))
+    await site.listen(Door(hall, owners=True), owners)
+    if guests:
+        hall.entrance = Entrance(hall.party, guests, crowd_url)
+        guests.setsockopt(SOL_SOCKET, SO_SNDBUF, GUEST_SEND_BUFFER_BYTES)
+        for room in list(node.rooms.values()):
+            hall.channel(room)  # Gives guests their seats back.
+        await site.listen(Door(hall, False, urlsplit(hall.party.origin or "/").path), guests)
+        site.tend()
+    return site
