@@ -8,7 +8,7 @@ from crdt.rules import Rules
 LEFT, RIGHT = 0, 1
 TEAMS = ("L", "R")
 # Under live rules, in hundredths:
-SPEED_UP = 109  # of the speed before the return
+SPEED_UP = 114  # of the speed before the return
 STEEPEST = 110  # slope off the very edge of the paddle
 MAX_SPEED_FACTOR = 8
 

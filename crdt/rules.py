@@ -89,8 +89,8 @@ class Rules:
 
 
 CLASSIC = Rules("classic", 600, 300 * UNIT, 100 * UNIT, 30 * UNIT, 23 * UNIT // 10, 13 * UNIT // 10)
-# Speeds and paddle are tuned against modelled players; tests/test_fun.py holds the targets.
-LIVE = Rules("live", 33, 180 * UNIT, 100 * UNIT, 22 * UNIT, 18 * UNIT // 10, 19 * UNIT // 10)
+# Speeds and paddle are tuned against modelled players, with scripts/tune.py.
+LIVE = Rules("live", 33, 180 * UNIT, 100 * UNIT, 22 * UNIT, 135 * UNIT // 100, 19 * UNIT // 10)
 PRESETS = {rules.base: rules for rules in (LIVE, CLASSIC)}
 
 
