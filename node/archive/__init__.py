@@ -1,0 +1,1 @@
+"""Game files: writing them, checking them offline, and replaying what they hold."""
