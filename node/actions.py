@@ -53,6 +53,12 @@ class ActionQueue:
             self._wake()
         return queued.outcome
 
+    def withdraw(self, seat: Hashable, outcome: Future[Any]) -> None:
+        """Take back an action that is still waiting. Like one that was replaced, it ends with None."""
+        if (queued := self._waiting.get(seat)) and queued.outcome is outcome:
+            del self._waiting[seat]
+            _settle(outcome, None)
+
     def cycle(self) -> None:
         """Run what has become due, in order of arrival."""
         now = self._loop.time()

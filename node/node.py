@@ -26,6 +26,7 @@ from node.recent import Recent
 from node.repair import Repair
 from node.replica import Replica
 from node.room import Room
+from node.scripting.library import Library
 from node.seeds import Seeds
 from node.store import Store, game_of, position
 from node.world import Tasks, World, wait_for_event
@@ -63,6 +64,7 @@ class Node:
         self.advertised: list[Address] = []
         """Outside addresses or names that lead to this node, to come first in its invites."""
         self.actions = ActionQueue(self._wake_rooms)
+        self.scripts = Library()
         self.replica = Replica(store, self.now, world.check_signature)
         self.wire = Wire(Sealer(key, secret, world.random))
         self.rpc = Rpc(self.wire)

@@ -169,6 +169,7 @@ class Room:
                 self._overruled_ms = self.node.now()
         for listener in list(self.listeners):
             listener(event)
+        self.node.scripts.hear(self, event)
 
     def _old_heads(self, before_ms: int) -> int:
         if self.table is None:

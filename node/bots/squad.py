@@ -1,5 +1,6 @@
 """The bots that one node runs in one game. They send the same commands as people."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from random import Random
@@ -7,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from crdt.court import LEFT, RIGHT
 from node.bots.builtin import human
-from node.bots.sight import Brain, look
+from node.bots.sight import Sight, look
+from zomes.arguments import MAX_NAME_CHARS
 from zomes.bench import Seat
 from zomes.errors import Refusal
 from zomes.membership import Kind
@@ -17,11 +19,16 @@ from zomes.teams import filler_id
 if TYPE_CHECKING:
     from node.room import Room
 
+MAX_BOTS = 200
+
+Mover = Callable[[Sight], int | None]
+"""A brain, or a script's stand-in for one, which gives None while it has nothing to say."""
+
 
 @dataclass
 class Bot:
     name: str
-    brain: Brain
+    brain: Mover
     memory: dict[str, Any] = field(default_factory=dict)
     team: int | None = None
 
@@ -36,13 +43,31 @@ class Squad:
         self._added = 0
         self._turn = -1
 
-    def add(self, brain: Brain, name: str, team: int | None = None) -> str:
+    def add(self, brain: Mover, name: str, team: int | None = None) -> str:
         """The bot takes its seat once the node has caught up. Returns the seat's id."""
         self._added += 1
         seat_id = f"bot:{self._added}"
         self.bots[seat_id] = Bot(name, brain, team=team)
         self._room.wake()
         return seat_id
+
+    def hire(self, name: str, team: int | None = None) -> str:
+        """Add a built-in bot or a script's by its name, and seat it now if that can be. Raises Refusal."""
+        if len(self.bots) >= MAX_BOTS:
+            raise Refusal("Full", f"This node runs {MAX_BOTS} bots in the game already; remove some first.")
+        seat_id = self.add(self._room.node.scripts.bot(name), name[:MAX_NAME_CHARS], team)
+        if (table := self._room.table) and table.seats.caught_up:
+            try:
+                table.seats.join(seat_id, self.bots[seat_id].name, Kind.BOT, team)
+            except Refusal:
+                self.remove(seat_id)
+                raise
+        return seat_id
+
+    def move_to(self, other: "Squad") -> None:
+        for seat_id, bot in list(self.bots.items()):
+            self.remove(seat_id)
+            other.add(bot.brain, bot.name, bot.team)
 
     def remove(self, seat_id: str) -> None:
         table = self._room.table
@@ -65,14 +90,14 @@ class Squad:
                     if seat.held is not None:
                         seats.hold(seat_id, None)
                 else:
-                    self._send(
-                        table,
-                        seat,
-                        bot.brain(look(game.rules, court, seat.team, now, self._random, bot.memory)),
-                    )
+                    sight = look(game.rules, court, seat.team, now, self._random, bot.memory)
+                    self._send(table, seat, bot.brain(sight))
 
-    def _send(self, table: Table, seat: Seat, move: int) -> None:
-        if not table.game.rules.live:
+    def _send(self, table: Table, seat: Seat, move: int | None) -> None:
+        if move is None:
+            if not seat.idle:
+                table.seats.rest(seat)
+        elif not table.game.rules.live:
             table.seats.press(seat.id, move)
         elif move != seat.held:
             table.seats.hold(seat.id, move)

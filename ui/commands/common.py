@@ -31,6 +31,15 @@ def add_data_dir(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_scripts(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--scripts",
+        type=Path,
+        metavar="DIR",
+        help="a folder of your own Python scripts: bots, commands and more",
+    )
+
+
 def command_line(*words: str) -> str:
     """A command to show, started the way that this one was. scripts/run.py names itself."""
     quoted = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

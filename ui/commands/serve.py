@@ -16,7 +16,8 @@ from node.launch import Options, bind, launch, read_rules
 from node.net.address import Address
 from node.net.interfaces import EVERY_INTERFACE
 from node.node import Node
-from ui.commands.common import add_data_dir, address, command_line, run_async, stop_signal
+from node.scripting.library import script_folder
+from ui.commands.common import add_data_dir, add_scripts, address, command_line, run_async, stop_signal
 from ui.web import Site, serve
 
 DEFAULT_HTTP = "127.0.0.1", 47471
@@ -75,6 +76,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="where guests reach this node through a tunnel or proxy",
     )
     add("--rules", metavar="NAME_OR_FILE", help="found a game under live, classic or a TOML file's rules")
+    add_scripts(parser)
     add("--no-browser", action="store_true", help="do not open the browser")
     add("--json", action="store_true", help="once ready, print one line of JSON")
 
@@ -103,6 +105,7 @@ def _second_player(command: str, options: Options) -> str:
 
 async def _serve(options: Options, arguments: argparse.Namespace) -> None:
     stop = stop_signal()
+    scripts = arguments.scripts and script_folder(arguments.scripts)
     with ExitStack() as stack:
         # Before the ports, so that a second launch is told about the folder.
         options.folder.claim()
@@ -113,6 +116,9 @@ async def _serve(options: Options, arguments: argparse.Namespace) -> None:
             chosen = None if arguments.crowd is _ANY_ADDRESS else arguments.crowd
             guests = stack.enter_context(bind(socket.SOCK_STREAM, chosen, DEFAULT_CROWD, "--crowd"))
         async with launch(options) as node:
+            if scripts:
+                node.scripts.load(scripts)
+                node.tasks.spawn(node.scripts.watch(scripts))
             site = await serve(node, owners, guests, arguments.crowd_url)
             try:
                 _announce(node, site, arguments.json)

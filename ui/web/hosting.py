@@ -41,6 +41,7 @@ async def fresh(hall: Hall, old: Channel, arguments: Json) -> Json:
     founding = {"name": game.name, "rules": game.rules.settings()} | arguments
     game_id = await hall.node.call("lobby", "createGame", founding, old.room)
     new = hall.channel(hall.node.open(bytes.fromhex(game_id), make_current=True))
+    old.room.bots.move_to(new.room.bots)
     for seat in list(seats):
         if seat.kind is Kind.GUEST:
             new.seating.reserve(seat.id, seat.name, seat.team)

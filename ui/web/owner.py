@@ -4,6 +4,7 @@ from itertools import islice
 
 from aiohttp import web
 
+from node.room import Room
 from ui.web import blocks
 from ui.web.frames import read_object, reply
 from ui.web.hall import DOOR, channel_of
@@ -16,11 +17,16 @@ MAX_GUESTS_LISTED = 50
 routes = web.RouteTableDef()
 
 
+async def chosen_room(request: web.Request) -> Room:
+    """The current game, or that of `?game=ID`."""
+    hall, game = request.app[DOOR].hall, request.query.get("game")
+    return hall.node.current if game is None else await hall.room(game, owners=True)
+
+
 @routes.post("/fn/{zome}/{function}")
 async def zome_function(request: web.Request) -> web.Response:
-    hall, game = request.app[DOOR].hall, request.query.get("game")
-    arguments = await read_object(request)
-    room = hall.node.current if game is None else await hall.room(game, owners=True)
+    hall, arguments = request.app[DOOR].hall, await read_object(request)
+    room = await chosen_room(request)
     return reply(
         await hall.node.call(request.match_info["zome"], request.match_info["function"], arguments, room)
     )

@@ -10,11 +10,12 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from node.node import Node
-from ui.web import owner, pages, sockets
+from ui.web import bots, owner, pages, sockets
 from ui.web.entrance import Entrance, http_origin
 from ui.web.guard import guard
 from ui.web.hall import DOOR, Door, Hall
 from ui.web.hooks import Hooks
+from ui.web.scripted import follow_scripts
 
 MAX_BODY_BYTES = {True: 64 * 1024, False: 4 * 1024}  # For the owner, and for guests.
 KEEP_ALIVE_S = {True: 600, False: 3}  # A phone that has loaded the page leaves six connections behind.
@@ -52,7 +53,8 @@ class Site:
     async def listen(self, door: Door, listener: socket) -> None:
         app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES[door.owners])
         app[DOOR] = door
-        app.add_routes([*(owner.routes if door.owners else ()), *sockets.routes, *pages.routes])
+        owners_only = [*owner.routes, *bots.routes]
+        app.add_routes([*(owners_only if door.owners else ()), *sockets.routes, *pages.routes])
         runner = web.AppRunner(
             app,
             access_log=None,
@@ -86,6 +88,7 @@ async def serve(
 ) -> Site:
     """Serve the owner's pages and API on one bound socket and, given another, the guests' pages on that."""
     hall = Hall(node)
+    follow_scripts(hall.hooks, node.scripts)
     host, port = owners.getsockname()[:2]
     site = Site(hall, http_origin("127.0.0.1" if ip_address(host).is_unspecified else host, port))
     await site.listen(Door(hall, owners=True), owners)

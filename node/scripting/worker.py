@@ -1,0 +1,129 @@
+"""Runs scripts where the node can walk away from them.
+
+A script runs on a thread of its own while the node's thread waits, so the two never run at once. What the
+script asks of the game is handed back and done on the node's thread. If no result comes in time the node
+stops waiting, and the thread is interrupted. That needs no signals, so it is the same on every platform,
+and it also covers a script that is blocked in a sleep or a read.
+"""
+
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from time import perf_counter
+from typing import Any, NamedTuple, TypeVar
+
+T = TypeVar("T")
+SLICE_S = 0.05
+"""Time is charged in slices no longer than this, so a machine that was asleep does not count."""
+MAX_INTERRUPTIONS = 10
+
+
+class Overrun(Exception):
+    def __init__(self, seconds: float, stack: traceback.StackSummary) -> None:
+        super().__init__(f"still running after {seconds:g} s")
+        self.stack = stack
+
+
+class Outcome(NamedTuple):
+    value: Any
+    error: BaseException | None
+    seconds: float
+
+    def result(self) -> Any:
+        if self.error:
+            raise self.error
+        return self.value
+
+
+def _attempt(work: Callable[[], object]) -> Outcome:
+    started = perf_counter()
+    try:
+        return Outcome(work(), None, perf_counter() - started)
+    except BaseException as error:  # A script's sys.exit() must not end the node.
+        return Outcome(None, error, perf_counter() - started)
+
+
+class _Interruption(BaseException):
+    """Python makes this on the thread that it interrupts, which lets it park one that keeps catching it."""
+
+    def __init__(self) -> None:
+        if isinstance(worker := threading.current_thread(), Worker):
+            worker.interruptions += 1
+            if worker.interruptions >= MAX_INTERRUPTIONS:
+                threading.Event().wait()
+
+
+class Worker(threading.Thread):
+    def __init__(self, *, serves: bool) -> None:
+        """`serves` says that the node's own thread will be the one that waits."""
+        super().__init__(name="script", daemon=True)
+        self.serves = serves
+        self.retired = False
+        self.interruptions = 0
+        self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
+        self._news: SimpleQueue[Outcome | Callable[[], object]] = SimpleQueue()
+        self._answers: SimpleQueue[Outcome] = SimpleQueue()
+        self.start()
+
+    def run(self) -> None:
+        with suppress(_Interruption):
+            while not self.retired:
+                self._news.put(_attempt(self._jobs.get()))
+
+    def perform(self, work: Callable[[], object], limit_s: float) -> Outcome:
+        """After an Overrun the worker is retired."""
+        self._jobs.put(work)
+        left = limit_s
+        while left > 0:
+            started = perf_counter()
+            with suppress(Empty):
+                if isinstance(news := self._news.get(timeout=SLICE_S), Outcome):
+                    return news
+                self._answers.put(_attempt(news))
+            left -= min(perf_counter() - started, SLICE_S)
+        stack = traceback.extract_stack(sys._current_frames()[self.ident or 0])
+        self.retire()
+        threading.Thread(target=self._interrupt, name="script stopper", daemon=True).start()
+        return Outcome(None, Overrun(limit_s, stack), limit_s)
+
+    def retire(self) -> None:
+        self.retired = True
+        self._jobs.put(lambda: None)
+        self._answers.put(Outcome(None, SystemExit(), 0))
+
+    def ask(self, work: Callable[[], object]) -> Any:
+        if self.retired:
+            raise _Interruption
+        self._news.put(work)
+        return self._answers.get().result()
+
+    def _interrupt(self) -> None:
+        import ctypes  # Seldom needed, so it stays off the start-up path.
+
+        while self.is_alive() and self.interruptions < MAX_INTERRUPTIONS:
+            target = ctypes.c_ulong(self.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(target, ctypes.py_object(_Interruption))
+            self.join(SLICE_S)
+
+
+_of_thread = threading.local()
+
+
+def perform(work: Callable[[], object], limit_s: float) -> Outcome:
+    """Called on a node's thread. The simulator's nodes share that, and so share one worker."""
+    worker: Worker | None = getattr(_of_thread, "worker", None)
+    if worker is None or worker.retired or not worker.is_alive():
+        worker = _of_thread.worker = Worker(serves=True)
+    return worker.perform(work, limit_s)
+
+
+def on_node(work: Callable[[], T]) -> T:
+    """Called by a script, to have something done on the node's thread."""
+    worker = threading.current_thread()
+    if not (isinstance(worker, Worker) and worker.serves):
+        raise RuntimeError("use the game only inside a function that the node has called")
+    result: T = worker.ask(work)
+    return result
