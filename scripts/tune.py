@@ -1,0 +1,67 @@
+"""Plays matches between modelled players, to see whether a set of rules is fun.
+
+usage: python -m scripts.tune [RULES] [MATCHES]
+"""
+
+import sys
+from collections import Counter
+from random import Random
+from statistics import median
+from typing import Any, NamedTuple
+
+from crdt.ballots import MOVES, Ballots, Tally, Vote
+from crdt.court import LEFT, RIGHT
+from crdt.marks import first_mark
+from crdt.rules import Rules
+from crdt.timeline import Leg
+from node.bots.builtin import human
+from node.bots.sight import look
+from node.launch import read_rules
+
+TEAM_SIZES = (1, 5, 50)
+
+
+class Match(NamedTuple):
+    minutes: float
+    returns: list[int]
+    """In each rally."""
+
+
+def play_match(rules: Rules, team_size: int, seed: int) -> Match:
+    random = Random(seed)
+    memories: list[list[dict[str, Any]]] = [[{} for _ in range(team_size)] for _ in (LEFT, RIGHT)]
+    leg, ballots, returns = Leg(rules, first_mark(random.randbytes(20), rules)), Ballots(rules), []
+    turn = 0
+    while leg.mark.rally.winner(rules) is None:
+        court, rally = leg.court_at(turn), leg.mark.rally_id
+        turn += 1
+        for team in (LEFT, RIGHT):
+            sight, moves = look(rules, court, team, turn * rules.turn_ms, random, {}), Counter[int]()
+            # People do not all look up at the same moment.
+            for sight.memory in memories[team][: 1 + turn * team_size // 8]:
+                moves[human(sight)] += 1
+            tally = Tally(*(moves[move] for move in MOVES))
+            ballots.add(Vote(b"", b"", team, rally, turn, 1, tally, (team_size, team_size)))
+        leg.advance(ballots, turn)
+        if leg.child:
+            if leg.child.rally_id != rally:
+                returns.append(court.returns)
+            leg = Leg(rules, leg.child)
+    return Match(turn * rules.turn_ms / 60_000, returns)
+
+
+def measure(rules: Rules, team_size: int, matches: int) -> tuple[float, list[float]]:
+    """The median rally's returns, and each match's minutes."""
+    played = [play_match(rules, team_size, seed) for seed in range(matches)]
+    return median(count for match in played for count in match.returns), [match.minutes for match in played]
+
+
+def main(rules_name: str = "live", matches: str = "20") -> None:
+    for size in TEAM_SIZES:
+        returns, minutes = measure(read_rules(rules_name), size, int(matches))
+        span = f"{min(minutes):.1f} to {max(minutes):.1f}"
+        print(f"{size}v{size}: median rally {returns:g} returns, match {median(minutes):.1f} min ({span})")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,93 @@
+"""Invites, rules files and identities, as people paste and save them."""
+
+import os
+from dataclasses import replace
+
+import pytest
+
+from crdt.rules import CLASSIC, LIVE, UNIT, rules_from_wire
+from node.errors import Problem
+from node.folder import DataFolder
+from node.invite import Invite
+from node.launch import read_rules
+
+INVITE = Invite(bytes(range(16)), bytes(range(20)), (("192.0.2.7", 47470), ("pong.example.org", 1)))
+TEXT = str(INVITE)
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        TEXT,
+        f"  {TEXT}\r\n",
+        f'"{TEXT}"',
+        f"“{TEXT}”.",
+        f"`{TEXT.upper()}`",
+        f"<{TEXT[:40]}\n> {TEXT[40:]}>",
+        f"{TEXT[:9]}\u200b{TEXT[9:]}\u00a0",
+        f"panoptipong play {TEXT}",
+    ],
+)
+def test_an_invite_survives_pasting(pasted):
+    assert Invite.parse(pasted) == INVITE
+
+
+def test_a_cut_or_mistyped_invite_is_never_misread():
+    typos = [TEXT[:at] + ("b" if TEXT[at] == "q" else "q") + TEXT[at + 1 :] for at in range(len(TEXT))]
+    for pasted in [TEXT[:length] for length in range(len(TEXT))] + typos:
+        with pytest.raises(Problem, match="again"):
+            Invite.parse(pasted)
+
+
+def test_an_invite_of_a_newer_format_says_to_upgrade():
+    with pytest.raises(Problem, match="upgrade"):
+        Invite.parse(TEXT.replace("pong1", "pong2"))
+
+
+def rules_in(tmp_path, data):
+    path = tmp_path / "rules.toml"
+    path.write_bytes(data)
+    return read_rules(str(path))
+
+
+def test_a_rules_file_changes_its_base(tmp_path):
+    rules = rules_in(tmp_path, b'\xef\xbb\xbfbase = "classic"\r\nv_ball = 4.6 # fast\r\npoints = 3.0\r\n')
+    assert rules == replace(CLASSIC, v_ball=46 * UNIT // 10, points=3) == rules_from_wire(rules.to_wire())
+    assert rules_in(tmp_path, b"") == read_rules("live") == LIVE
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"pionts = 3", "unknown key 'pionts'; did you mean points"),
+        (b'base = "modern"', '"live" or "classic"'),
+        (b"turn_ms = 0", "turn_ms is 0; use a whole number from 1"),
+        (b"turn_ms = 1.5", "whole number"),
+        (b"v_ball = 0", "above 0"),
+        (b"v_ball = nan", "v_ball is nan"),
+        (b"v_ball = inf", "v_ball is inf"),
+        (b"points = true", "points is True"),
+        (b'points = "3"', "without quotes"),
+        (b"paddle_height = 101", "more than height"),
+        (b"points: 3", "not valid TOML"),
+        (b"a = " + b"[" * 5000, "not valid TOML"),
+        ("points = 3".encode("utf-16"), "save it as UTF-8"),
+        (b"#" * 70_000, "too large"),
+    ],
+    ids=lambda value: str(value)[:24],
+)
+def test_a_bad_rules_file_gets_one_line_that_says_why(tmp_path, data, message):
+    with pytest.raises(Problem, match=message) as caught:
+        rules_in(tmp_path, data)
+    assert "rules.toml" in str(caught.value) and "\n" not in str(caught.value)
+
+
+def test_the_identity_is_kept_private_and_never_overwritten(tmp_path):
+    folder, path = DataFolder(tmp_path / "data"), tmp_path / "data" / "identity"
+    folder.claim()
+    assert folder.identity() == folder.identity()
+    assert os.name == "nt" or path.stat().st_mode & 0o077 == 0
+    path.write_text(damaged := path.read_text()[:40])
+    with pytest.raises(Problem, match="damaged"):
+        folder.identity()
+    assert path.read_text() == damaged
