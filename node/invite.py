@@ -7,7 +7,7 @@ from socket import inet_ntoa
 
 from crdt.codec import Invalid, array, blob, decode, digest, encode, integer, text
 from node.errors import Problem
-from node.net.address import Address, is_literal, pack_address
+from node.net.address import MAX_HOST_BYTES, Address, is_callable, is_literal, pack_address
 
 INVITE_FORMAT = 1
 SECRET_BYTES = 16
@@ -61,4 +61,7 @@ def _address(value: object) -> Address:
     if isinstance(value, bytes):
         value = [inet_ntoa(blob(value, "address", 6)[:4]), int.from_bytes(value[4:])]
     host, port = array(value, "address", 2)
-    return text(host, "address", 253), integer(port, "address", 1, 65535)
+    address = text(host, "address", MAX_HOST_BYTES), integer(port, "address", 1, 65535)
+    if not is_callable(address):
+        raise Invalid("bad address")
+    return address

@@ -7,26 +7,31 @@ import secrets
 import socket
 import tomllib
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager, closing, suppress
-from dataclasses import dataclass
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from crdt.rules import LIVE, PRESETS, Rules, RulesError, rules_from_settings
 from node.errors import Problem
 from node.folder import DataFolder
 from node.invite import SECRET_BYTES, Invite
-from node.net.address import Address
+from node.net.address import Address, is_loopback
 from node.net.interfaces import EVERY_INTERFACE, local_hosts
 from node.node import Node
 from node.store import Store
 from node.world import World, wait_for_event
 from zomes.errors import Refusal
 
+if TYPE_CHECKING:
+    from node.lan import Lan
+
 log = logging.getLogger(__name__)
 
 RULES_PATIENCE_S = 3.0
 DEFAULT_UDP_PORT = 47470
 SOCKET_BUFFER_BYTES = 4 * 2**20
+ADDRESS_CHECK_S = 3.0
 MAX_TOML_BYTES = 64 * 1024
 
 
@@ -38,6 +43,7 @@ class Options:
     advertise: Address | None = None
     rules: Rules | None = None
     fills: bool = False
+    lan: bool = False
 
 
 def read_toml(path: Path, what: str) -> dict[str, object]:
@@ -122,9 +128,49 @@ async def _open_game(node: Node, options: Options) -> None:
         node.found(options.rules or LIVE)
 
 
+def local_addresses(sock: socket.socket) -> list[Address]:
+    host, port = sock.getsockname()
+    return [(found, port) for found in (local_hosts() if host == EVERY_INTERFACE else [host])]
+
+
+async def _follow_addresses(node: Node, sock: socket.socket, lan: "Lan | None") -> None:
+    """A laptop changes networks, and its owner changes games."""
+    own = node.wire.own
+    while True:
+        if lan:
+            await lan.offer(own.local, Invite(node.secret, node.current.id, ()))
+        await asyncio.sleep(ADDRESS_CHECK_S)
+        if not own.bound_to_one:
+            own.listens_at(await asyncio.to_thread(local_addresses, sock))  # Slow on Windows.
+
+
+async def _join_lan(stack: AsyncExitStack, sock: socket.socket) -> "Lan":
+    from node.lan import join_lan
+
+    host = sock.getsockname()[0]
+    if is_loopback((host, 0)):
+        raise Problem("--lan cannot be found while it listens on loopback; leave out --listen.")
+    return await stack.enter_async_context(join_lan(None if host == EVERY_INTERFACE else host))
+
+
+async def _look_on_lan(lan: "Lan", local: list[Address], folder: DataFolder) -> Invite | None:
+    """A game there, for choice in the network that this node was last in."""
+    games, last = await lan.look(local), folder.last_store()
+    log.info(
+        "Found a game on the local network." if games else "No game on the local network yet; offering one."
+    )
+    return min(games, key=lambda found: folder.store_for(found.secret) != last, default=None)
+
+
+def _call_neighbours(node: Node, lan: "Lan") -> None:
+    lan.on_found = lambda found: node.seeds.add(found.addresses) if found.secret == node.secret else None
+    for found in lan.games:
+        lan.on_found(found)
+
+
 @asynccontextmanager
 async def launch(options: Options) -> AsyncIterator[Node]:
-    with ExitStack() as stack:
+    async with AsyncExitStack() as stack:
         options.folder.claim()
         stack.callback(options.folder.release)
         key = options.folder.identity()
@@ -133,20 +179,26 @@ async def launch(options: Options) -> AsyncIterator[Node]:
         )
         with suppress(OSError):  # The system may cap it; catching up is then a little slower.
             sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, SOCKET_BUFFER_BYTES)
+        local, bound_to_one = local_addresses(sock), sock.getsockname()[0] != EVERY_INTERFACE
+        lan = await _join_lan(stack, sock) if options.lan else None
+        if lan and not options.invite:
+            options = replace(options, invite=await _look_on_lan(lan, local, options.folder))
         store, secret = _open_store(options)
         stack.enter_context(closing(store))
         node = Node(key, secret, store, World(), fills=options.fills)
         await asyncio.get_running_loop().create_datagram_endpoint(lambda: node.wire, sock=sock)
         try:
-            host, port = sock.getsockname()
-            hosts = local_hosts() if host == EVERY_INTERFACE else [host]
-            node.advertised = [options.advertise] if options.advertise else []
-            node.start([(found, port) for found in hosts], bound_to_one=host != EVERY_INTERFACE)
+            node.wire.own.advertised = [options.advertise] if options.advertise else []
+            node.start(local, bound_to_one=bound_to_one)
+            if lan:
+                _call_neighbours(node, lan)
             try:
                 await _open_game(node, options)
             except Refusal as refusal:
                 raise Problem(refusal.message) from refusal
             options.folder.remember_store(options.folder.store_for(secret))
+            if lan or not bound_to_one:
+                node.tasks.spawn(_follow_addresses(node, sock, lan))
             yield node
         finally:
             node.close()

@@ -16,12 +16,13 @@ from node.directory import JOINING, OUTSIDE, READY, Directory
 from node.errors import Problem
 from node.holding import Holding
 from node.invite import Invite
-from node.net.address import Address, is_loopback
-from node.net.link import Link, Message, Relayed
+from node.net.address import Address
+from node.net.link import Link, Message
 from node.net.paths import Paths
 from node.net.rpc import Rpc
 from node.net.seal import Sealer
 from node.net.wire import Wire
+from node.reach import invite_addresses, invite_caveat
 from node.recent import Recent
 from node.repair import Repair
 from node.replica import Replica
@@ -61,8 +62,6 @@ class Node:
         self.clock = Clock(world.wall_ms, store.setting("clock offset", 0))
         self.now = self.clock.now
         self.rooms: dict[bytes, Room] = {}
-        self.advertised: list[Address] = []
-        """Outside addresses or names that lead to this node, to come first in its invites."""
         self.actions = ActionQueue(self._wake_rooms)
         self.scripts = Library()
         self.replica = Replica(store, self.now, world.check_signature)
@@ -77,7 +76,6 @@ class Node:
         self.seeds.add((host, port) for host, port in store.setting("seeds", []))
         self.seeds.remembered = [(host, port) for host, port in store.setting("peers", [])]
         self._current = b""
-        self._bound_to_one = True
         self._stamped: Recent[tuple[str, Anchor], int] = Recent(256)
         self._awake = world.wall_ms(), asyncio.get_running_loop().time()
         self._saved: dict[str, object] = {}
@@ -87,9 +85,8 @@ class Node:
         self.wire.on_closed.append(lambda link: self._each_mesh(link, closed=True))
 
     def start(self, local_addresses: list[Address], *, bound_to_one: bool = True) -> None:
-        self.paths.local_addresses = local_addresses
-        self._bound_to_one = bound_to_one
-        self.wire.loopback_only = bound_to_one and all(map(is_loopback, local_addresses))
+        self.wire.own.local, self.wire.own.bound_to_one = local_addresses, bound_to_one
+        self.wire.loopback_only = self.wire.own.loopback_only
         for work in (self.seeds.run, self.holding.republish_forever, self._upkeep):
             self.tasks.spawn(work())
 
@@ -136,14 +133,11 @@ class Node:
         return self.open(found(self, rules, name).id, make_current=True)
 
     def invite(self, room: Room) -> str:
-        """With this node's addresses, and those of a few peers unless it is bound to just one."""
-        addresses = [*self.advertised, *self.paths.local_addresses]
-        if not self._bound_to_one:
-            others = (link.route for link in room.mesh.alive())
-            reached = [route for route in others if not isinstance(route, Relayed)]
-            further = [*self.paths.outside_addresses[:1], *reached[:2]]
-            addresses += [address for address in further if not is_loopback(address)]
-        return str(Invite(self.secret, room.id, tuple(dict.fromkeys(addresses))))
+        addresses = invite_addresses(self.wire.own, self.seeds.peers(), self.seeds.names)
+        return str(Invite(self.secret, room.id, addresses))
+
+    def invite_caveat(self) -> str:
+        return invite_caveat(self.wire.own, self.seeds.peers(), self.seeds.names)
 
     async def call(self, zome: str, function: str, args: Mapping[str, Any], room: Room | None = None) -> Any:
         """Run a zome's public function. Raises Refusal."""

@@ -5,10 +5,11 @@ import logging
 from collections.abc import Iterable
 
 from node.dht import Dht
-from node.net.address import Address, is_literal
+from node.net.address import MAX_ADDRESSES, Address, is_callable, is_literal, spelled
 from node.net.link import Link
 from node.net.paths import Paths
 from node.net.wire import Wire
+from node.recent import Recent
 from node.world import Tasks, World, wait_for_event
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,10 @@ class Seeds:
         """Whether there is anyone to call, and nobody answers."""
         self._changed = asyncio.Event()
         self._lifelines: list[Link] = []
+        self._knocking: set[Address] = set()
+        self._named: Recent[Address, Link] = Recent(MAX_REMEMBERED)
         wire.on_heard.append(self._on_heard)
+        wire.own.on_moved.append(self._changed.set)
 
     def add(self, addresses: Iterable[Address]) -> None:
         """Addresses or host names to call. Those of remembered peers never crowd them out."""
@@ -52,6 +56,11 @@ class Seeds:
     def given(self) -> list[Address]:
         return list(self._given)
 
+    @property
+    def names(self) -> list[Address]:
+        """The host names that lead to a peer now. In an invite they outlast its address."""
+        return [name for name, link in self._named.items() if self._wire.alive(link)]
+
     def peers(self) -> list[Link]:
         return [link for link in self._wire.links.values() if self._wire.alive(link)]
 
@@ -63,7 +72,9 @@ class Seeds:
             self._changed.clear()
             if asked or not self.peers() or now - knocked > KNOCK_AGAIN_S:
                 knocked = now
-                knocks = [self._tasks.spawn(self._knock(address)) for address in self._uncalled()]
+                due = [address for address in self._uncalled() if address not in self._knocking]
+                self._knocking.update(due)
+                knocks = [self._tasks.spawn(self._knock(address)) for address in due]
                 if knocks and not self.peers():
                     await self._first_answer(knocks)
             self.tried.set()
@@ -78,12 +89,12 @@ class Seeds:
                 self.unanswered, alone_since = False, now
             elif not self.unanswered and (uncalled := self._uncalled()):
                 self.unanswered = True
-                where = ", ".join(f"{host}:{port}" for host, port in uncalled[:3])
-                log.warning(f"No answer from {where}; still trying. `panoptipong doctor` can say why.")
+                where = ", ".join(map(spelled, uncalled[:3]))
+                log.warning(f"No answer from {where}; still trying. `panoptipong doctor INVITE` can say why.")
             await wait_for_event(self._changed, 0.5 if self.unanswered and now - alone_since < 120 else 3.0)
 
     def _uncalled(self) -> list[Address]:
-        reached = {link.route for link in self.peers()}.union(self._paths.local_addresses)
+        reached = {link.route for link in self.peers()}.union(self._wire.own.local)
         return [
             address for address in dict.fromkeys([*self._given, *self.remembered]) if address not in reached
         ]
@@ -97,24 +108,32 @@ class Seeds:
 
     async def _knock(self, address: Address) -> None:
         host, port = address
-        hosts = [host] if is_literal(host) else await self._world.resolve(host)
-        reached = {link.route for link in self.peers()}
-        unreached = hosts and reached.isdisjoint(routes := [(found, port) for found in hosts])
-        if unreached and (link := await self._wire.dial(routes)):
-            await self._paths.ping(link, link.route, tries=3)
+        try:
+            hosts = [host] if is_literal(host) else await self._world.resolve(host)
+            routes = [(found, port) for found in hosts[:MAX_ADDRESSES] if is_callable((found, port))]
+            link = next((link for link in self.peers() if link.route in routes), None)
+            dialled = await self._wire.dial(routes) if routes and not link else None
+        finally:
+            self._knocking.discard(address)
+        if (link := link or dialled) and not is_literal(host):
+            self._named.put(address, link)
+        if dialled:
+            await self._paths.ping(dialled, dialled.route, tries=3)
 
     def _hold_on(self, peers: list[Link]) -> None:
         """Keep a few links warm even outside any game, so that others can reach this node through them."""
         for link in self._lifelines:
             if not self._wire.alive(link):
                 self._paths.release(link, self)
-        direct = [link for link in peers if link.direct]
+        direct = sorted((link for link in peers if link.direct), key=lambda link: link.door is None)
         self._lifelines = list(dict.fromkeys([*filter(self._wire.alive, self._lifelines), *direct]))[
             :LIFELINES
         ]
         for link in self._lifelines:
             self._paths.keep(link, self)
-        present = [link.addresses[0] for link in direct if link.addresses]
+        # Those that anyone can call come first: the others' routers will not let a restarted node in.
+        present = [link.door for link in direct if link.door]
+        present += [link.addresses[0] for link in direct if link.addresses and not link.door]
         if not set(present[:MAX_REMEMBERED]) <= set(self.remembered):
             self.remembered = list(dict.fromkeys(present + self.remembered))[:MAX_REMEMBERED]
 

@@ -13,6 +13,8 @@ from node.errors import Problem
 COMMANDS = {
     "play": ("serve", "start a node, open the browser and play"),
     "node": ("serve", "start a node with no browser, bot or seat: for programs, relays and servers"),
+    "doctor": ("doctor", "say what this machine and an invite can reach, and what to do about it"),
+    "sim": ("sim", "run many real nodes on a simulated network, in virtual time"),
 }
 
 

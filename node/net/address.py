@@ -1,5 +1,6 @@
 """IPv4 addresses, and the contacts that nodes pass to each other."""
 
+import re
 from collections.abc import Iterable
 from ipaddress import IPv4Address
 from socket import inet_aton, inet_ntoa
@@ -12,6 +13,9 @@ Address = tuple[str, int]
 BOOT_BYTES = 8
 PEER_BYTES = KEY_BYTES + BOOT_BYTES
 MAX_ADDRESSES = 4
+MAX_HOST_BYTES = 253
+_HOST_NAME = re.compile(r"([\w-]{1,63}\.)*(?![\d.]+$)[\w-]{1,63}\.?")
+_LOCAL_NAME = re.compile(r"[^.]*\.?|.*\.(local|localhost|lan|home|home\.arpa|internal|fritz\.box)\.?", re.I)
 
 
 def is_literal(host: str) -> bool:
@@ -23,7 +27,26 @@ def is_literal(host: str) -> bool:
 
 
 def is_loopback(address: Address) -> bool:
-    return address[0].startswith("127.")
+    host = address[0]
+    return (host.startswith("127.") and host[-1].isdigit()) or host == "localhost"
+
+
+def is_callable(address: Address) -> bool:
+    """Whether one node could be there: not at port 0, 0.x.x.x, a multicast address or a malformed name."""
+    host, port = address
+    if is_literal(host):
+        return port > 0 and 0 < inet_aton(host)[0] < 224
+    return port > 0 and bool(_HOST_NAME.fullmatch(host)) and len(host.encode()) <= MAX_HOST_BYTES
+
+
+def is_public(address: Address) -> bool:
+    """Whether an address or a host name means the same anywhere on the internet."""
+    host = address[0]
+    return IPv4Address(host).is_global if is_literal(host) else not _LOCAL_NAME.fullmatch(host)
+
+
+def spelled(address: Address) -> str:
+    return f"{address[0]}:{address[1]}"
 
 
 def pack_address(address: Address) -> bytes:

@@ -1,11 +1,13 @@
 """What a node knows of one peer, and the messages that peers exchange."""
 
 from collections import deque
+from collections.abc import Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
 from crdt.entry import KEY_BYTES
 from node.net.address import MAX_ADDRESSES, Address, Contact, is_loopback
+from node.net.budget import Budget
 from node.net.seal import OVERHEAD_BYTES, Session
 
 MAX_DATAGRAM_BYTES = 1200
@@ -55,11 +57,13 @@ class Link:
         """When a ping last came back along the route."""
         self.addresses: list[Address] = []
         """Where the peer may be found, likeliest first."""
+        self.door: Address | None = None
+        """Where the peer says that anyone on the internet can call it."""
         self.heard = now
         self.closed = False
         self._round_trips: deque[float] = deque(maxlen=8)
-        self._work = 0
-        self._work_second = 0
+        self.charge = Budget(WORK_PER_SECOND).spend
+        """Takes the work and the time. False if the peer has used up this second's allowance."""
 
     @property
     def direct(self) -> bool:
@@ -81,11 +85,17 @@ class Link:
     def timed(self, round_trip: float) -> None:
         self._round_trips.append(round_trip)
 
+    @property
+    def on_this_machine(self) -> bool:
+        return not isinstance(self.route, Relayed) and is_loopback(self.route)
+
     def contact(self, asker: "Link") -> Contact:
-        """A loopback address means nothing to a node on another machine."""
-        local = not isinstance(asker.route, Relayed) and is_loopback(asker.route)
-        usable = [address for address in self.addresses if local or not is_loopback(address)]
-        return Contact(self.peer, tuple(usable[:3]))
+        return Contact(self.peer, asker.meaningful(self.addresses)[:3])
+
+    def meaningful(self, addresses: Iterable[Address]) -> tuple[Address, ...]:
+        """Those worth passing to or from this peer: loopback means nothing on another machine."""
+        local = self.on_this_machine
+        return tuple(address for address in addresses if local or not is_loopback(address))
 
     def seen_at(self, address: Address) -> None:
         if not self.addresses or self.addresses[0] != address:
@@ -94,10 +104,3 @@ class Link:
     def may_be_at(self, addresses: tuple[Address, ...]) -> None:
         seen = self.addresses[:1] if self.direct else []
         self.addresses = list(dict.fromkeys([*seen, *addresses, *self.addresses]))[:MAX_ADDRESSES]
-
-    def charge(self, work: int, now: float) -> bool:
-        """False if the peer has used up this second's allowance."""
-        if (second := int(now)) != self._work_second:
-            self._work_second, self._work = second, 0
-        self._work += work
-        return self._work <= WORK_PER_SECOND

@@ -6,7 +6,6 @@ other's addresses, which is what punches a hole through routers that allow it.
 """
 
 import asyncio
-from collections import Counter
 from collections.abc import Hashable
 from random import Random
 from typing import Any
@@ -14,18 +13,18 @@ from typing import Any
 from crdt.codec import Invalid, array, integer
 from crdt.entry import MAX_TIME
 from node.clock import Clock
-from node.net.address import MAX_ADDRESSES, Address, Contact, is_loopback, pack_addresses, unpack_addresses
+from node.net.address import Address, Contact, is_public, pack_addresses, unpack_addresses
 from node.net.link import Link, Message, Relayed, Route
 from node.net.rpc import Rpc
 from node.net.wire import SILENCE_S
-from node.recent import Recent
 from node.world import Tasks
 
 PING_EVERY_S = 2.0
 PINGS_AT_FULL_RATE = 10
 """With more links than this, each is pinged less often, so that the total stays level."""
 MAX_PING_EVERY_S = 20.0  # Home routers forget a mapping after 30 s.
-MAX_PUNCH_EVERY_S = 30.0
+FIRST_PUNCH_S = 0.25
+MAX_PUNCH_EVERY_S = 15.0  # Each side's try must come while the other's hole is still open.
 SEARCH_EAGERLY_S = 60.0
 GIVE_UP_S = 300.0
 UNKEPT_LIFE_S = 180.0
@@ -40,18 +39,11 @@ class Paths:
         self._random = random
         self._tasks = tasks
         self._loop = asyncio.get_running_loop()
-        self.local_addresses: list[Address] = []
-        """Where this node listens, or has had a port forwarded."""
-        self._seen_from: Recent[bytes, Address] = Recent(8)
+        self._own = rpc.wire.own
         self._kept: dict[Link, set[Hashable]] = {}
         self._connecting: dict[bytes, asyncio.Task[Link | None]] = {}
         rpc.handlers[Message.PING] = self._on_ping
-        self._wire.on_closed.append(lambda link: self._clock.forget(link.agent))
-
-    @property
-    def outside_addresses(self) -> list[Address]:
-        """Where peers say that this node's datagrams come from, the commonest first."""
-        return [address for address, _ in Counter(reversed(self._seen_from.values())).most_common()]
+        self._wire.on_closed.append(self._forget)
 
     def keep(self, link: Link, reason: Hashable) -> None:
         if link not in self._kept:
@@ -81,16 +73,15 @@ class Paths:
 
     async def ping(self, link: Link, route: Route | None = None, tries: int = 1) -> bool:
         """Probing a named route also tells the peer where this node may be found."""
-        own = dict.fromkeys(self.outside_addresses[:1] + self.local_addresses) if route else {}
-        args = (pack_addresses(list(own)[:MAX_ADDRESSES]),)
+        args = (pack_addresses(link.meaningful(self._own.offered) if route else ()),)
         reply = await self._rpc.exchange(link, Message.PING, args, tries, route)
         if reply is None:
             return False
         pong, round_trip, came_by = reply
         try:
-            time, seen_from = array(pong, "pong", 2)
-            for address in unpack_addresses(seen_from)[:1]:
-                self._seen_from.put(link.peer, address)
+            time, seen_from, door = array(pong, "pong", 3)
+            self._own.seen(link.peer, next(iter(unpack_addresses(seen_from)), None))
+            link.door = next(filter(is_public, unpack_addresses(door)), None)
             if time is None:
                 self._clock.forget(link.agent)
             else:
@@ -104,22 +95,28 @@ class Paths:
         return True
 
     async def _connect(self, contact: Contact, via: Link | None) -> Link | None:
-        routes: list[Route] = [*contact.addresses]
-        if via and via.direct:
-            routes.append(Relayed(via, contact.peer))
+        addresses = via.meaningful(contact.addresses) if via else contact.addresses
+        routes: list[Route] = [*addresses]
+        if via:
+            relay = via.route.via if isinstance(via.route, Relayed) else via
+            routes.append(Relayed(relay, contact.peer))
         link = await self._wire.dial(routes, contact.agent)
         if link:
-            link.may_be_at(contact.addresses)
+            link.may_be_at(addresses)
         return link
 
     def _on_ping(self, link: Link, args: list[Any]) -> list[Any]:
         came_by = self._rpc.arrival
         assert came_by is not None
         seen_from = [] if isinstance(came_by, Relayed) else [came_by]
-        local = any(map(is_loopback, seen_from)) or self._wire.loopback_only
-        offered = unpack_addresses(array(args, "ping", 1)[0])
-        link.may_be_at(tuple(address for address in offered if local or not is_loopback(address)))
-        return [self._clock.now() if self._clock.trusted else None, pack_addresses(seen_from)]
+        link.may_be_at(link.meaningful(unpack_addresses(array(args, "ping", 1)[0])))
+        time, door = self._clock.now() if self._clock.trusted else None, self._own.door
+        return [time, pack_addresses(seen_from), pack_addresses([door] if door else [])]
+
+    def _forget(self, link: Link) -> None:
+        """What a peer said of the time and of this node's address holds only while it answers."""
+        self._clock.forget(link.agent)
+        self._own.seen(link.peer, None)
 
     def _ping_every(self) -> float:
         every = min(PING_EVERY_S * max(len(self._kept) / PINGS_AT_FULL_RATE, 1), MAX_PING_EVERY_S)
@@ -127,23 +124,29 @@ class Paths:
         return every
 
     async def _maintain(self, link: Link) -> None:
-        punch_every, punch_at = 0.25, 0.0
-        introduced = False
+        punch_every, punch_at = FIRST_PUNCH_S, 0.0
+        told: list[Address] | None = None
+        tried: set[Address] = set()
         while self._kept[link] and not link.closed:
             now = self._loop.time()
+            if link.direct or not tried.issuperset(link.addresses):
+                punch_every, punch_at = FIRST_PUNCH_S, 0.0
             if not link.direct and now >= punch_at:
+                tried = set(link.addresses)
                 await self._probe(link, [*link.addresses])
                 punch_every = min(punch_every * 1.5, MAX_PUNCH_EVERY_S)
                 punch_at = now + punch_every
-            if await self.ping(link, None if introduced and link.direct else link.route, tries=3):
-                introduced = True
+            offered = self._own.offered
+            if await self.ping(link, None if told == offered else link.route, tries=3):
+                told = offered
                 every = self._ping_every() * self._random.uniform(0.8, 1.0)
                 await asyncio.sleep(every if link.direct else min(every, punch_every))
             else:
+                self._own.seen(link.peer, None)
                 await self._search(link)
-                punch_every, punch_at, introduced = 0.25, 0.0, False
+                told, tried = None, set()
         del self._kept[link]
-        self._clock.forget(link.agent)
+        self._forget(link)
 
     async def _search(self, link: Link) -> None:
         while self._kept[link] and not link.closed:
@@ -152,14 +155,7 @@ class Paths:
             if silent > GIVE_UP_S:
                 self._wire.close_link(link)
                 return
-            relays = [
-                other
-                for other in self._kept
-                if other is not link and other.direct and self._wire.alive(other)
-            ]
-            routes: list[Route] = [*link.addresses]
-            if relays:
-                routes.append(Relayed(self._random.choice(relays), link.peer))
+            routes: list[Route] = [*link.addresses, *(Relayed(via, link.peer) for via in self._relays(link))]
             if await self._probe(link, routes):
                 return
             if silent > self._wire.silence_s:
@@ -168,6 +164,12 @@ class Paths:
                     self._tasks.spawn(self._redial(link, routes))
             pause = self._ping_every() * (0.2 if silent < SEARCH_EAGERLY_S else 2)
             await asyncio.sleep(started + pause - self._loop.time())
+
+    def _relays(self, link: Link) -> list[Link]:
+        """A few to try. One that anyone can call is likeliest to reach the peer; another adds variety."""
+        others = [o for o in self._kept if o is not link and o.direct and self._wire.alive(o)]
+        kinds = [other for other in others if other.door], [other for other in others if not other.door]
+        return [self._random.choice(kind) for kind in kinds if kind]
 
     async def _redial(self, link: Link, routes: list[Route]) -> None:
         if found := await self._wire.dial(routes, link.agent):

@@ -71,6 +71,10 @@ class Session:
             proof, blake2b(b"proof", key=self._receive_key, digest_size=MAC_BYTES).digest()
         )
 
+    def is_newest(self, datagram: bytes) -> bool:
+        """Of a datagram just opened: whether none that was sent after it has arrived."""
+        return int.from_bytes(datagram[ID_BYTES:HEADER_BYTES]) == self._highest
+
     def seal(self, message: bytes) -> bytes:
         self._sent += 1
         counter = self._sent.to_bytes(8)

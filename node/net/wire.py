@@ -8,8 +8,10 @@ from typing import Any
 
 from crdt.codec import Invalid, blob, encode
 from node.net.address import PEER_BYTES, Address, is_loopback
+from node.net.budget import Budget
 from node.net.link import MAX_DATAGRAM_BYTES, MAX_SESSIONS, Link, Message, Relayed, Route
-from node.net.seal import ID_BYTES, WIRE_FORMAT, Hello, Sealer, Session
+from node.net.seal import ID_BYTES, NONCE_BYTES, WIRE_FORMAT, Hello, Sealer, Session
+from node.net.whereabouts import Whereabouts
 from node.recent import Recent
 
 log = logging.getLogger(__name__)
@@ -17,6 +19,12 @@ log = logging.getLogger(__name__)
 MAX_LINKS = 2048
 MAX_UNPROVEN_SESSIONS = 1024
 HELLOS_PER_SECOND = 2000
+ANSWERS_PER_HELLO = 24
+"""Enough for every try along every route. A recording of a hello is worth no more."""
+MAX_DIALS = 1024
+RELAYED_PER_SECOND = 10_000
+"""For all peers together, and less than a link's allowance, so that a relay's own messages get through."""
+RELAY_WORK = 4
 DIAL_WAITS_S = (0.25, 0.35, 0.5)
 SILENCE_S = 4.5
 """A peer unheard for this long, in a game of ordinary size, counts as gone."""
@@ -28,6 +36,7 @@ class Wire(asyncio.DatagramProtocol):
         self._loop = asyncio.get_running_loop()
         self.peer = sealer.peer
         self.transport: asyncio.DatagramTransport | None = None
+        self.own = Whereabouts()
         self.loopback_only = False
         """A socket bound to loopback can reach nothing else, whatever peers suggest."""
         self.links: dict[bytes, Link] = {}
@@ -42,7 +51,10 @@ class Wire(asyncio.DatagramProtocol):
         self._sessions: dict[bytes, tuple[Session, Link]] = {}
         self._unproven: Recent[bytes, tuple[Session, bytes]] = Recent(MAX_UNPROVEN_SESSIONS)
         self._dialling: dict[bytes, tuple[asyncio.Future[Link], bytes | None]] = {}
-        self._hellos = self._hello_second = 0
+        self._answers: Recent[bytes, list[bytes]] = Recent(MAX_UNPROVEN_SESSIONS)
+        self._approached: Recent[str, None] = Recent(MAX_LINKS)
+        self._hellos = Budget(HELLOS_PER_SECOND)
+        self._relaying = Budget(RELAYED_PER_SECOND)
 
     def connection_made(self, transport: Any) -> None:
         self.transport = transport
@@ -55,10 +67,14 @@ class Wire(asyncio.DatagramProtocol):
         return not link.closed and self._loop.time() - link.heard < self.silence_s
 
     def send(self, link: Link, message: bytes, route: Route | None = None) -> None:
+        if route and route is not link.route:
+            self._approach(route)
         self._transmit(link.sessions[-1].seal(message), route or link.route)
 
     async def dial(self, routes: Iterable[Route], agent: bytes | None = None) -> Link | None:
         """Say hello along every route. Gives the first to answer, or only `agent` if that is named."""
+        if len(self._dialling) >= MAX_DIALS:
+            return None
         session_id, routes = self._sealer.new_id(), list(routes)
         hello = self._sealer.seal_hello(Hello(WIRE_FORMAT, False, self.peer, session_id))
         answered: asyncio.Future[Link] = self._loop.create_future()
@@ -66,6 +82,7 @@ class Wire(asyncio.DatagramProtocol):
         try:
             for wait in DIAL_WAITS_S:
                 for route in routes:
+                    self._approach(route)
                     self._transmit(hello, route)
                 await asyncio.wait([answered], timeout=wait)
                 if answered.done():
@@ -92,12 +109,22 @@ class Wire(asyncio.DatagramProtocol):
         """Pass a datagram, sealed for another peer, one hop on."""
         peer, datagram = _relay_args(args)
         if (target := self.links.get(peer)) and target.direct and source.direct:
-            self.send(target, encode([Message.RELAYED, 0, source.peer, datagram]))
+            now = self._loop.time()
+            if source.charge(RELAY_WORK, now) and self._relaying.spend(1, now):
+                self.traffic["relayed"] += 1
+                self.send(target, encode([Message.RELAYED, 0, source.peer, datagram]))
+            else:
+                self.traffic["over the rate limit"] += 1
 
     def relayed(self, via: Link, args: list[Any]) -> None:
         peer, datagram = _relay_args(args)
         if via.direct:
             self._receive(datagram, Relayed(via, peer))
+
+    def _approach(self, route: Route) -> None:
+        """Sending opens a way back through the router, so a call from there proves nothing."""
+        if not isinstance(route, Relayed):
+            self._approached.put(route[0], None)
 
     def _transmit(self, datagram: bytes, route: Route) -> None:
         if isinstance(route, Relayed):
@@ -116,13 +143,19 @@ class Wire(asyncio.DatagramProtocol):
             session, peer = unproven
             if (message := session.open(datagram)) is not None:
                 del self._unproven[session_id]
+                if not isinstance(route, Relayed) and route[0] not in self._approached:
+                    self.own.called_from(route)
                 link = self._establish(peer, session, route)
         else:
             self._greet(datagram, route)
             return
         if message is None:
             self.traffic["forged or replayed"] += 1
-        elif self._heard(link, route):
+            return
+        # Only the newest datagram shows a move. An older one may be a recording of one that was lost.
+        if route != link.route and not isinstance(route, Relayed) and not session.is_newest(datagram):
+            route = route if route in link.addresses and not link.direct else link.route
+        if self._heard(link, route):
             self.on_message(link, message, route)
 
     def _heard(self, link: Link, route: Route) -> bool:
@@ -146,21 +179,30 @@ class Wire(asyncio.DatagramProtocol):
         if hello is None:
             self.traffic["unreadable"] += 1
         elif hello.format != WIRE_FORMAT:
-            self._mismatch(hello, route)
+            self._mismatch(hello)
+            if not hello.is_answer:
+                self._answer(datagram, route, lambda: Hello(WIRE_FORMAT, True))
         elif hello.is_answer:
             self._answered(hello, route)
-        elif hello.peer != self.peer and self._may_answer():
-            session_id = self._sealer.new_id()
-            if session := self._sealer.session(session_id, hello):
-                self._unproven.put(session_id, (session, hello.peer))
-                answer = Hello(WIRE_FORMAT, True, self.peer, session_id, hello.session, session.proof)
-                self._transmit(self._sealer.seal_hello(answer), route)
+        elif hello.peer != self.peer:
+            self._answer(datagram, route, lambda: self._accept(hello))
 
-    def _may_answer(self) -> bool:
-        if (second := int(self._loop.time())) != self._hello_second:
-            self._hello_second, self._hellos = second, 0
-        self._hellos += 1
-        return self._hellos <= HELLOS_PER_SECOND
+    def _answer(self, datagram: bytes, route: Route, make: Callable[[], Hello | None]) -> None:
+        """Copies of one hello share one answer, so a flood of them keeps nobody else out."""
+        nonce = datagram[:NONCE_BYTES]
+        if nonce not in self._answers and self._hellos.spend(1, self._loop.time()) and (answer := make()):
+            self._answers.put(nonce, [self._sealer.seal_hello(answer)] * ANSWERS_PER_HELLO)
+        if left := self._answers.get(nonce):
+            self._transmit(left.pop(), route)
+        else:
+            self.traffic["unanswered hellos"] += 1
+
+    def _accept(self, hello: Hello) -> Hello | None:
+        session_id = self._sealer.new_id()
+        if (session := self._sealer.session(session_id, hello)) is None:
+            return None
+        self._unproven.put(session_id, (session, hello.peer))
+        return Hello(WIRE_FORMAT, True, self.peer, session_id, hello.session, session.proof)
 
     def _answered(self, hello: Hello, route: Route) -> None:
         answered, agent = self._dialling.get(hello.answers, (None, None))
@@ -171,13 +213,11 @@ class Wire(asyncio.DatagramProtocol):
                 self._heard(link, route)
                 answered.set_result(link)
 
-    def _mismatch(self, hello: Hello, route: Route) -> None:
+    def _mismatch(self, hello: Hello) -> None:
         if self.other_format is None:
             who = "upgrade this one" if hello.format > WIRE_FORMAT else "ask its owner to upgrade"
             log.warning(f"A peer speaks wire format {hello.format} and this node {WIRE_FORMAT}; {who}.")
         self.other_format = hello.format
-        if not hello.is_answer and self._may_answer():
-            self._transmit(self._sealer.seal_hello(Hello(WIRE_FORMAT, True)), route)
 
     def _establish(self, peer: bytes, session: Session, route: Route) -> Link:
         link = self.links.get(peer)
@@ -191,7 +231,9 @@ class Wire(asyncio.DatagramProtocol):
         for stale in [other for other in self.links.values() if other.route == route]:
             self.close_link(stale)
         if len(self.links) >= MAX_LINKS:
-            self.close_link(min(self.links.values(), key=lambda other: other.heard))
+            # Keys are free, so a crowd of new ones must not push out those who are playing.
+            quietest = min(self.links.values(), key=lambda other: other.heard)
+            self.close_link(next(reversed(self.links.values())) if self.alive(quietest) else quietest)
         link = self.links[peer] = Link(peer, session, route, self._loop.time())
         self._sessions[session.id] = session, link
         if not isinstance(route, Relayed):

@@ -13,11 +13,12 @@ from node.errors import Problem
 from node.folder import DataFolder, FolderInUse
 from node.invite import Invite
 from node.launch import Options, bind, launch, read_rules
-from node.net.address import Address
+from node.net.address import Address, is_callable
 from node.net.interfaces import EVERY_INTERFACE
 from node.node import Node
 from node.scripting.library import script_folder
 from ui.commands.common import add_data_dir, add_scripts, address, command_line, run_async, stop_signal
+from ui.commands.inviting import invite_until
 from ui.web import Site, serve
 
 DEFAULT_HTTP = "127.0.0.1", 47471
@@ -29,6 +30,8 @@ def _outside_address(text: str) -> Address:
     host, port = address(text)
     if port == 0:
         raise argparse.ArgumentTypeError("name the port at which friends reach this node, not 0")
+    if not is_callable((host, port)):
+        raise argparse.ArgumentTypeError(f"{host!r} is not an address or host name that friends can call")
     return host, port
 
 
@@ -60,6 +63,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="HOST:PORT",
         help="an outside address to put in the invite",
     )
+    add("--no-upnp", action="store_true", help="do not ask the router to forward a port")
+    add("--lan", action="store_true", help="find games on the local network, and let anyone there join yours")
     add("--http", type=address, metavar="HOST:PORT", help="your own page and API (default: loopback)")
     add(
         "--crowd",
@@ -89,6 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
         advertise=arguments.advertise,
         rules=read_rules(arguments.rules) if arguments.rules else None,
         fills=arguments.command == "play",
+        lan=arguments.lan,
     )
     try:
         run_async(_serve(options, arguments))
@@ -121,13 +127,14 @@ async def _serve(options: Options, arguments: argparse.Namespace) -> None:
                 node.tasks.spawn(node.scripts.watch(scripts))
             site = await serve(node, owners, guests, arguments.crowd_url)
             try:
-                _announce(node, site, arguments.json)
+                in_json = node.invite(node.current) if arguments.json else None
+                _announce(node, site, in_json)
                 if arguments.command == "play" and not arguments.no_browser:
                     # A text-mode browser would block until it is closed.
                     threading.Thread(
                         target=webbrowser.open, args=(_game_url(node, site),), daemon=True
                     ).start()
-                await stop.wait()
+                await invite_until(stop, node, upnp=not arguments.no_upnp, in_json=in_json)
             finally:
                 await site.close()
 
@@ -136,14 +143,12 @@ def _game_url(node: Node, site: Site) -> str:
     return f"{site.url.rstrip('/')}/game/{node.current.id.hex()}"
 
 
-def _announce(node: Node, site: Site, as_json: bool) -> None:
-    invite, game = node.invite(node.current), node.current.id.hex()
-    if as_json:
-        ready = {"url": site.url, "invite": invite, "agent": node.agent.hex(), "game": game}
+def _announce(node: Node, site: Site, in_json: str | None) -> None:
+    if in_json:
+        ready = {"url": site.url, "invite": in_json, "agent": node.agent.hex(), "game": node.current.id.hex()}
         print(json.dumps(ready | {"crowd_url": site.crowd_url}))
         return
     print(f"Your page:  {_game_url(node, site)}")
     if site.crowd_url:
         print(f"Projector:  {_game_url(node, site)}/screen")
         print(f"Phones:     {site.crowd_url}  (room for {site.capacity:,} guests)")
-    print(f"Friends join with:\n\n  {command_line('play', invite)}\n\nCtrl-C stops this node.")
