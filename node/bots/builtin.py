@@ -2,7 +2,7 @@
 
 from node.scripting import DOWN, STAY, UP, Script, Sight
 
-BUILT_IN = {"easy": Script(), "human": Script(), "strong": Script()}
+_SCRIPTS = {"easy": Script(), "human": Script(), "strong": Script()}
 
 REACTION_S = 0.25
 WRONG_PRESSES = 1 / 7
@@ -10,14 +10,14 @@ MISJUDGEMENT = 0.1
 """The spread of a person's guess at the landing, as a share of the distance still to go."""
 
 
-@BUILT_IN["easy"].bot
+@_SCRIPTS["easy"].bot
 def easy(sight: Sight) -> int:
     """Follows the ball once it is near, with no thought for where it is going."""
     near = sight.incoming and sight.distance < sight.width / 2
     return sight.towards(sight.ball_y, sight.paddle_height / 3) if near else STAY
 
 
-@BUILT_IN["human"].bot
+@_SCRIPTS["human"].bot
 def human(sight: Sight) -> int:
     """Acts on what it saw a quarter of a second ago, and gets one press in seven wrong."""
     memory = sight.memory
@@ -33,10 +33,13 @@ def human(sight: Sight) -> int:
     return int(memory["move"]) if sight.time < memory["release"] else STAY
 
 
-@BUILT_IN["strong"].bot
+@_SCRIPTS["strong"].bot
 def strong(sight: Sight) -> int:
     """Goes straight to the landing, and meets the ball off-centre to send it away from the other paddle."""
     away = UP if sight.other_paddle > sight.height / 2 else DOWN
     return sight.towards(
         sight.landing() - away * sight.paddle_height / 8 * sight.incoming, sight.paddle_height / 8
     )
+
+
+BRAINS = {name: script.brain for name, script in _SCRIPTS.items() if script.brain}

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from crdt.ballots import MOVES
-from node.bots.builtin import BUILT_IN
+from node.bots.builtin import BRAINS
 from node.bots.sight import Sight
 from node.errors import Problem
 from node.scripting.handles import Game
@@ -88,9 +88,7 @@ class Library:
         return ((slot, slot.version.script) for slot in self.files() if slot.version)
 
     def bot_names(self) -> list[str]:
-        return list(
-            dict.fromkeys([*BUILT_IN, *(slot.name for slot, script in self.scripts() if script.brain)])
-        )
+        return list(dict.fromkeys([*BRAINS, *(slot.name for slot, script in self.scripts() if script.brain)]))
 
     def bot(self, name: object) -> Callable[[Sight], int | None]:
         """A brain that follows the script's reloads, and is silent while that is off or gone."""
@@ -104,8 +102,8 @@ class Library:
         slot = self._slots.get(file)
         if slot and slot.version and slot.running:
             found = slot.version.names.get(wanted) if wanted else slot.version.script.brain
-        elif file in BUILT_IN:
-            found = None if wanted else BUILT_IN[file].brain
+        elif file in BRAINS:
+            found = None if wanted else BRAINS[file]
         else:
             raise LookupError(f"no script called {file!r} is running")
         if not callable(found):
@@ -128,7 +126,7 @@ class Library:
             with suppress(Refusal):
                 return int(slot.run(brain, sight, read=_move))
             return None
-        return brain(sight) if name in BUILT_IN and (brain := BUILT_IN[name].brain) else None
+        return BRAINS[name](sight) if name in BRAINS else None
 
     def _changed(self, folder: Path) -> list[Slot]:
         """The files that were saved since the last look. Those that have gone are unloaded."""
