@@ -15,6 +15,11 @@ COMMANDS = {
     "node": ("serve", "start a node with no browser, bot or seat: for programs, relays and servers"),
     "doctor": ("doctor", "say what this machine and an invite can reach, and what to do about it"),
     "sim": ("sim", "run many real nodes on a simulated network, in virtual time"),
+    "export": ("export", "write a game to a file"),
+    "verify": ("verify", "check a game file offline, and print its result"),
+    "replay": ("replay", "watch a game file in the browser"),
+    "games": ("games", "list the stored games, with their size"),
+    "delete": ("games", "delete a stored game"),
 }
 
 

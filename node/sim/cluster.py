@@ -1,24 +1,29 @@
 """Simulated machines, each with a disk, a clock and an address, on which real nodes run."""
 
 import asyncio
+import time
 from collections.abc import Callable
+from contextvars import copy_context
 from random import Random
+from typing import cast
 
 from nacl.signing import SigningKey
 
-from crdt.entry import Entry, check_signature
+from crdt.entry import Anchor, Entry, check_signature
 from crdt.rules import LIVE, Rules
 from node.invite import SECRET_BYTES
 from node.net.address import Address
 from node.node import Node
 from node.recent import Recent
 from node.room import Room
+from node.sim.loop import OWNER, VirtualLoop
 from node.sim.network import Network, Socket
 from node.store import Store
 from node.world import World
 from zomes.table import Table
 
 EPOCH_MS = 1_800_000_000_000
+PORT = 47470
 
 
 class SimWorld(World):
@@ -35,15 +40,34 @@ class SimWorld(World):
         return []
 
 
+class SimNode(Node):
+    """The real node, which also says what it signs."""
+
+    on_signed: Callable[[Entry], None] | None = None
+
+    def commit(self, anchor: Anchor, type: str, body: object, time: int | None = None) -> Entry:
+        entry = super().commit(anchor, type, body, time)
+        if self.on_signed:
+            self.on_signed(entry)
+        return entry
+
+
 class Machine:
-    def __init__(self, cluster: "Cluster", address: Address) -> None:
+    def __init__(self, cluster: "Cluster", number: int) -> None:
         self._cluster = cluster
-        self.address = address
+        self._loop = cast(VirtualLoop, asyncio.get_running_loop())
+        self.number = number
+        self.address = cluster.new_address()
         self.world = SimWorld(Random(cluster.random.getrandbits(64)), cluster.check_signature)
         self.key = SigningKey(cluster.random.randbytes(32))
+        self.secret = cluster.secret
         self.store = Store()
-        self.running = False
-        self.node: Node
+        self.running = self.asleep = False
+        self.context = copy_context()
+        """What is started within this stops while the machine sleeps."""
+        self.context.run(OWNER.set, self)
+        self.node: SimNode
+        self._socket: Socket
 
     @property
     def room(self) -> Room:
@@ -56,22 +80,53 @@ class Machine:
 
     def start(self, *seeds: "Machine", game: bytes | None = None, fills: bool = False) -> "Machine":
         """Run a node that calls some seeds, and opens a game or else the last that it had."""
-        node = self.node = Node(self.key, self._cluster.secret, self.store, self.world, fills=fills)
-        Socket(self._cluster.network, self.address, node.wire)
-        node.seeds.add(seed.address for seed in seeds)
-        node.start([self.address])
+
+        def boot() -> None:
+            node = self.node = SimNode(self.key, self.secret, self.store, self.world, fills=fills)
+            self._socket = Socket(self._cluster.network, self.address, node.wire)
+            node.seeds.add(seed.address for seed in seeds)
+            node.start([self.address])
+            if opening := game or self.store.setting("game"):
+                node.open(opening, make_current=True)
+
+        self.context.run(boot)
         self.running = True
-        if game := game or self.store.setting("game"):
-            node.open(game, make_current=True)
         return self
 
     def crash(self) -> None:
+        self.wake()
         self.running = False
         self.node.crash()
 
     def quit(self) -> None:
+        self.wake()
         self.running = False
         self.node.close()
+
+    def sleep(self) -> None:
+        self.asleep = True
+        self._socket.close()
+        self._loop.suspend(self)
+
+    def wake(self) -> None:
+        if self.asleep:
+            self.asleep = False
+            self._cluster.network.sockets[self.address] = self._socket
+            self._loop.resume(self)
+
+    def move(self) -> None:
+        """Take a new address, without the node being told."""
+        self._socket.close()
+        self.address = self._socket.address = self._cluster.new_address()
+        if self.running and not self.asleep:
+            self._cluster.network.sockets[self.address] = self._socket
+
+    def backup(self) -> Store:
+        if self.running:
+            self.node.replica.commit()
+        copy = Store()
+        self.store.db.backup(copy.db)
+        return copy
 
 
 class Cluster:
@@ -80,22 +135,31 @@ class Cluster:
         self.network = Network(Random(self.random.getrandbits(64)), latency_ms, loss)
         self.secret = self.random.randbytes(SECRET_BYTES)
         self.machines: list[Machine] = []
-        self._verified: Recent[bytes, None] = Recent(8192)
+        self._addresses = 0
+        self._verified: Recent[bytes, float] = Recent(16384)
+        self.spared_cpu_s = 0.0
+        """What real machines would have spent on the checks that these share."""
 
     def check_signature(self, entry: Entry) -> None:
         """The same bytes get the same verdict on every machine, so each is checked once."""
-        if entry.raw not in self._verified:
+        if entry.raw in self._verified:
+            self.spared_cpu_s += self._verified[entry.raw]
+        else:
+            started = time.process_time()
             check_signature(entry)
-            self._verified.put(entry.raw, None)
+            self._verified.put(entry.raw, time.process_time() - started)
+
+    def new_address(self) -> Address:
+        self._addresses += 1
+        return f"10.0.{self._addresses >> 8}.{self._addresses & 255}", PORT
 
     def add(self) -> Machine:
-        number = len(self.machines) + 1
-        self.machines.append(Machine(self, (f"10.0.{number >> 8}.{number & 255}", 47470)))
+        self.machines.append(Machine(self, len(self.machines)))
         return self.machines[-1]
 
     def found(self, rules: Rules = LIVE, *, fills: bool = False) -> Machine:
         machine = self.add().start(fills=fills)
-        machine.node.found(rules)
+        machine.context.run(machine.node.found, rules)
         return machine
 
     def join(self, host: Machine, *, fills: bool = False) -> Machine:

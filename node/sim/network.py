@@ -1,11 +1,41 @@
-"""A network of datagrams that can be slow, lossy and split."""
+"""A network of datagrams that can be slow, lossy and split, with home routers in the way."""
 
 import asyncio
 from collections.abc import Callable
+from contextvars import copy_context
 from random import Random
 from typing import Any
 
 from node.net.address import Address
+
+MAPPING_LIFE_S = 30.0
+LAN_MS = 1.0
+HELD_BACK_MS = 100.0
+"""A reordered or duplicated datagram is late by up to this, plus the latency once more."""
+
+Filter = Callable[[Address, Address, bytes], bool]
+
+
+class Router:
+    """A NAT that lets in only what answers a recent datagram.
+
+    A strict one takes a new port for each destination, so no hole can be punched through it.
+    """
+
+    def __init__(self, host: str, strict: bool) -> None:
+        self.host = host
+        self._strict = strict
+        self._ports: dict[tuple[Address, Address | None], int] = {}
+        self._open: dict[tuple[int, Address], tuple[Address, float]] = {}
+
+    def outward(self, source: Address, target: Address, now: float) -> Address:
+        port = self._ports.setdefault((source, target if self._strict else None), 20_000 + len(self._ports))
+        self._open[port, target] = source, now + MAPPING_LIFE_S
+        return self.host, port
+
+    def inward(self, port: int, source: Address, now: float) -> Address | None:
+        inside, expires = self._open.get((port, source), (None, 0.0))
+        return inside if now < expires else None
 
 
 class Network:
@@ -15,17 +45,55 @@ class Network:
         self.latency_ms = latency_ms
         self.jitter_ms = latency_ms / 10
         self.loss = loss
-        self.blocked: Callable[[Address, Address, bytes], bool] = lambda source, target, datagram: False
-        self.sockets: dict[Address, asyncio.DatagramProtocol] = {}
+        self.duplicate = self.reorder = 0.0
+        self.blocked: Filter = lambda source, target, datagram: False
+        self.filters: list[Filter] = []
+        """Like `blocked`, each drops what it is true of. All see machines' own addresses, not routers'."""
+        self.sockets: dict[Address, Socket] = {}
+        self.behind: dict[Address, Router] = {}
+        self._routers: dict[str, Router] = {}
+
+    def add_router(self, *, strict: bool = False) -> Router:
+        number = len(self._routers) + 1
+        router = Router(f"198.18.{number >> 8}.{number & 255}", strict)
+        self._routers[router.host] = router
+        return router
 
     def send(self, source: Address, target: Address, datagram: bytes) -> None:
-        if not self.blocked(source, target, datagram) and self._random.random() >= self.loss:
-            delay_ms = 0.05 + self.latency_ms + self._random.uniform(-self.jitter_ms, self.jitter_ms)
-            self._loop.call_later(delay_ms / 1000, self._deliver, source, target, datagram)
+        seen_from, router = source, self.behind.get(source)
+        delay_ms = self.latency_ms + self.jitter_ms * (2 * self._random.random() - 1)
+        if target in self.behind:
+            if self.behind[target] is not router:
+                return
+            delay_ms = LAN_MS
+        elif router:
+            seen_from = router.outward(source, target, self._loop.time())
+        if self._random.random() < self.loss:
+            return
+        delays_ms = [delay_ms]
+        if self.reorder and self._random.random() < self.reorder:
+            delays_ms[0] += self._held_back_ms()
+        if self.duplicate and self._random.random() < self.duplicate:
+            delays_ms.append(delay_ms + self._held_back_ms())
+        for delay_ms in delays_ms:
+            due = self._loop.time() + max(delay_ms, 0.05) / 1000
+            self._loop.call_at(due, self._deliver, source, seen_from, target, datagram)
 
-    def _deliver(self, source: Address, target: Address, datagram: bytes) -> None:
-        if protocol := self.sockets.get(target):
-            protocol.datagram_received(datagram, source)
+    def _held_back_ms(self) -> float:
+        return self._random.uniform(0, HELD_BACK_MS + self.latency_ms)
+
+    def _deliver(self, source: Address, seen_from: Address, target: Address, datagram: bytes) -> None:
+        if router := self._routers.get(target[0]):
+            if not (inside := router.inward(target[1], seen_from, self._loop.time())):
+                return
+            target = inside
+        if self.blocked(source, target, datagram):
+            return
+        for drops in self.filters:
+            if drops(source, target, datagram):
+                return
+        if socket := self.sockets.get(target):
+            socket.context.run(socket.protocol.datagram_received, datagram, seen_from)
 
 
 class Socket(asyncio.DatagramTransport):
@@ -33,11 +101,13 @@ class Socket(asyncio.DatagramTransport):
         super().__init__()
         self._network = network
         self.address = address
-        network.sockets[address] = protocol
+        self.protocol = protocol
+        self.context = copy_context()
+        network.sockets[address] = self
         protocol.connection_made(self)
 
     def sendto(self, data: Any, addr: Any = None) -> None:
         self._network.send(self.address, addr, data)
 
     def close(self) -> None:
-        del self._network.sockets[self.address]
+        self._network.sockets.pop(self.address, None)

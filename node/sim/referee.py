@@ -1,0 +1,143 @@
+"""Checks the promises while a run goes on, and after it has healed."""
+
+from collections import Counter
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from crdt.court import LEFT, RIGHT
+from crdt.entry import Entry
+from crdt.marks import Mark
+from crdt.timeline import END_OF_TIME
+from node.mesh import WINDOW_MS
+from node.replica import MAX_WAITING
+from node.sim.cluster import Machine
+from node.sim.history import History
+from node.store import Store, short_id
+from zomes.game import Game
+from zomes.keys import game_key
+
+if TYPE_CHECKING:
+    from node.sim.run import Run
+
+MAX_UNSETTLED_MARKS = 4
+"""Reading the state replays from the settled mark, so that must keep up."""
+
+
+class Referee:
+    def __init__(self, run: "Run") -> None:
+        self._run = run
+        self.history = History()
+        self.broken: dict[str, str] = {}
+        """The first breach of each promise."""
+        self.signed: dict[bytes, tuple[Entry, Machine, Store, float]] = {}
+        self.forgeries: list[bytes] = []
+        self.undone: dict[bytes, Mark] = {}
+        self.settled: Mark | None = None
+        """The deepest mark that most of the playing nodes have, all at once, seen a majority attest."""
+        self._claims: set[bytes] = set()
+        self._sworn: dict[Game, Mark] = {}
+
+    def broke(self, promise: str, how: str) -> None:
+        if promise not in self.broken:
+            self.broken[promise] = f"{promise}: {how}, at {self._run.time:.1f} s"
+            self._run.trace("broken", promise=promise, how=how)
+
+    def claimed(self, mark: Mark) -> None:
+        self._claims.add(mark.id)
+        self.history.note([mark])
+
+    def acknowledged(self, machine: Machine, entry: Entry) -> None:
+        self.signed[entry.id] = entry, machine, machine.store, self._run.time
+        if machine.store.db.in_transaction:
+            self.broke("kept", f"node {machine.number} acknowledged an entry before it was safely stored")
+
+    def showing(self, machine: Machine, mark: Mark) -> None:
+        """An honest node has moved to another mark."""
+        game = machine.table.game
+        if (sworn := self._sworn.get(game)) and (lost := self.history.only_in(sworn, mark)):
+            del self._sworn[game]
+            self._undo(machine, lost)
+        if self._claims and any(m.id in self._claims for m in self.history.line(mark)):
+            self.broke("no-claim", f"node {machine.number} showed a point that a minority only announced")
+
+    def derived(self, mark: Mark) -> None:
+        """An honest node reached this mark from votes, so a cheater that claims it has guessed right."""
+        self._claims.discard(mark.id)
+
+    def look(self, honest: list[Machine]) -> None:
+        """The checks that are cheap enough for every sample."""
+        seen = [machine.table.game.timeline.settled for machine in honest]
+        self.history.note(seen)
+        quorum = len({bytes(machine.key.verify_key) for machine in self._run.players}) // 2 + 1
+        by_agent = {machine.node.agent: mark for machine, mark in zip(honest, seen, strict=True)}
+        depth = self.settled.depth if self.settled else 0
+        if deeper := self.history.deepest_shared(list(by_agent.values()), quorum, depth):
+            if self.settled and (lost := self.history.only_in(self.settled, deeper)):
+                self._undo(honest[0], lost)
+            self.settled = deeper
+        for machine, mark in zip(honest, seen, strict=True):
+            game = machine.table.game
+            if self.settled and not self.history.only_in(self.settled, mark):
+                self._sworn[game] = self.settled
+            if game.timeline.desyncs:
+                self.broke("same-state", f"node {machine.number} saw the same votes give two results")
+            if machine.node.replica.waiting > MAX_WAITING:
+                self.broke("bounded", f"node {machine.number} has too many entries waiting")
+
+    def audit(self, machine: Machine, *, every_entry: bool = False) -> None:
+        """The dearer checks: replay one node's entries afresh, and weigh each turn's movement."""
+        node, game = machine.node, machine.table.game
+        founding = node.get(game.id)
+        assert founding is not None
+        fresh = Game(node, founding)
+        entries = node.query(game_key(game.id)) if every_entry else node.heads(game.id)
+        for entry in self._run.random.sample(entries, len(entries)):
+            fresh.add(entry)
+        turn = END_OF_TIME if every_entry else game.turn
+        position, replayed = game.position(turn), fresh.position(turn)
+        if position.digest != replayed.digest and not (game.forks.gaps or fresh.forks.gaps):
+            self.broke("same-state", f"node {machine.number} differs from a fresh replay of its entries")
+        for leg in position.legs:
+            for moved, (before, after) in zip(
+                leg.turns, pairwise([leg.mark.court, *leg.courts]), strict=True
+            ):
+                votes, _ = game.timeline.ballots.in_force(leg.mark.rally_id, moved)
+                fair = abs(after.x - before.x) <= abs(before.vx)
+                for team, step in ((LEFT, after.left - before.left), (RIGHT, after.right - before.right)):
+                    tallies = {vote.author: vote.tally for vote in votes if vote.team == team}.values()
+                    pushing = sum(tally.down if step > 0 else tally.up for tally in tallies)
+                    fair &= abs(step) * max(sum(map(sum, tallies)), 1) <= game.rules.v_paddle * pushing
+                if not fair:
+                    self.broke(
+                        "one-share", f"on node {machine.number}, votes moved more than their seats could"
+                    )
+
+    def missing(self, honest: list[Machine]) -> set[bytes]:
+        """Acknowledged entries that some node lacks, although they survive on a node or should have."""
+        key = game_key(self._run.game)
+        held = [{short for _, short in machine.store.links(key)} for machine in honest]
+        holders = Counter(short for shorts in held for short in shorts)
+        since = max((machine.node.now() for machine in honest), default=0) - WINDOW_MS + 2000
+        missing = set()
+        for entry, author, disk, _ in self.signed.values():
+            count = holders[short_id(entry.id)]
+            owed = entry.time > since and (count or (author in honest and author.store is disk))
+            if (owed and count < len(honest)) or (author.store is disk and not disk.has(entry.id)):
+                missing.add(entry.id)
+        return missing
+
+    def close(self, honest: list[Machine]) -> None:
+        for machine in honest:
+            position = machine.table.game.position(END_OF_TIME)
+            if self.settled and (lost := self.history.only_in(self.settled, position.mark)):
+                self._undo(machine, lost)
+            if len(position.legs) > MAX_UNSETTLED_MARKS:
+                self.broke("flat-cost", f"node {machine.number} replays {len(position.legs)} marks to read")
+            if any(map(machine.store.has, self.forgeries)):
+                self.broke("one-share", f"node {machine.number} stored a vote under a forged signature")
+        for machine in honest[:1] + honest[1:][-1:]:
+            self.audit(machine, every_entry=True)
+
+    def _undo(self, machine: Machine, lost: list[Mark]) -> None:
+        self.undone.update((mark.id, mark) for mark in lost if self.history.is_event(mark))
+        self.broke("settled", f"node {machine.number} dropped {len(lost)} settled marks")

@@ -1,0 +1,99 @@
+"""The end of a run: stop play, wait for the nodes to converge, and add up the figures."""
+
+import asyncio
+from statistics import fmean
+from typing import TYPE_CHECKING, Any
+
+from crdt.court import LEFT, RIGHT
+from crdt.timeline import END_OF_TIME
+from node.sim.cluster import Machine
+from node.sim.figures import FIGURES, with_rates
+
+if TYPE_CHECKING:
+    from node.sim.run import Run
+
+CONVERGE_S = 90
+SETTLING_S = 1.5  # For the last holds to run out, and the last mark to be attested.
+QUIET_S = 4.0
+PUBLISHED_S = 2.0
+"""An entry whose node lived this much longer is owed to readers of the DHT."""
+
+
+def _digests(machines: list[Machine]) -> set[str]:
+    return {m.table.game.digest() if m.room.caught_up else f"node {m.number}" for m in machines}
+
+
+async def _unread(run: "Run", reader: Machine) -> int:
+    """Read every anchor through the DHT, and count what does not come."""
+    owed = [
+        entry
+        for entry, author, _, signed in run.referee.signed.values()
+        if signed + PUBLISHED_S < run.stopped.get(author, run.time)
+    ]
+    for anchor in dict.fromkeys(entry.anchor for entry in owed):
+        await reader.node.get_links(anchor)
+    return sum(not reader.store.has(entry.id) for entry in owed)
+
+
+async def conclude(run: "Run") -> dict[str, Any]:
+    referee, meter, honest = run.referee, run.meter, run.honest
+    figures: dict[str, Any] = dict.fromkeys(FIGURES, 0)
+    for machine in run.players:
+        if machine.room.table:
+            machine.table.seats.pause()
+        else:
+            run.stop(machine)
+    await asyncio.sleep(SETTLING_S + run.scenario.rules.turn_ms / 1000)
+    if honest and run.scenario.players < run.scenario.nodes:
+        figures["unread"] = await _unread(run, honest[-1])
+    for _ in range(CONVERGE_S):
+        if len(_digests(honest)) <= 1 and not referee.missing(honest):
+            break
+        await asyncio.sleep(1)
+    await asyncio.sleep(1)
+    figures["idle_pulls"] = -sum(machine.node.repair.pulls for machine in honest)
+    await asyncio.sleep(QUIET_S)
+    figures["idle_pulls"] += sum(machine.node.repair.pulls for machine in honest)
+
+    digests, missing = _digests(honest), referee.missing(honest)
+    converged = len(digests) <= 1 and all(machine.room.caught_up for machine in honest)
+    if not converged:
+        referee.broke("same-state", "the nodes did not reach one state after the healing")
+    if missing or figures["unread"]:
+        referee.broke("kept", f"{len(missing) + figures['unread']} acknowledged entries are lost")
+    honest = [machine for machine in honest if machine.room.table]
+    referee.close(honest)
+
+    final = [machine.table.game.position(END_OF_TIME).mark for machine in honest[:1]]
+    events = [mark for last in final for mark in referee.history.line(last) if referee.history.is_event(mark)]
+    points = [mark for mark in events if mark.starts_rally()]
+    points_undone = sum(mark.starts_rally() for mark in referee.undone.values())
+    traffic = meter.series.traffic or [(0, 0)]
+    figures |= {
+        **meter.totals,
+        **meter.longest,
+        **run.costs,
+        "entries": len(referee.signed),
+        "lost": len(missing),
+        "points": len(points),
+        "points_left": sum(mark.rally.towards == RIGHT for mark in points),
+        "returns": len(events) - len(points),
+        "points_undone": points_undone,
+        "returns_undone": len(referee.undone) - points_undone,
+        "overruled": len(meter.overruled),
+        "untold": len(meter.overruled - meter.told),
+        "vote_delay_ms": meter.delay_ms(0.5),
+        "vote_delay_p99_ms": meter.delay_ms(0.99),
+        "bytes_out_per_s": round(fmean(sent for sent, _ in traffic)),
+        "bytes_in_per_s": round(fmean(received for _, received in traffic)),
+        "rejected": sum(machine.node.replica.rejected.total() for machine in honest),
+        "relayed": sum(not link.direct for machine in honest for link in machine.room.mesh.alive()),
+        "lookup_hops": max((hops for m in run.cluster.running for hops in m.node.dht.hops), default=0),
+        "seats": sum(m.table.seats.counts(team).people for m in honest[:1] for team in (LEFT, RIGHT)),
+    }
+    if not run.scenario.cpu:  # It is the one figure that differs between two runs of a seed.
+        del figures["cpu_share"]
+    figures = with_rates(figures)
+    broken = [*referee.broken.values(), *run.scenario.missed(figures)]
+    digest = min(digests) if converged and digests else None
+    return {"seed": run.seed, "converged": converged, "digest": digest, "broken": broken, **figures}
