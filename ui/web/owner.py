@@ -35,7 +35,7 @@ async def zome_function(request: web.Request) -> web.Response:
 @routes.get("/game/{game}/invite")
 async def invite(request: web.Request) -> web.Response:
     channel = await channel_of(request)
-    return reply({"invite": channel.node.invite(channel.room)})
+    return reply({"invite": channel.node.invite(channel.room), "caveat": channel.node.invite_caveat()})
 
 
 @routes.post("/game/{game}/host/{action}")
