@@ -36,6 +36,7 @@ export function mountChat(link) {
     add(line);
     if (!document.body.classList.contains("chatting")) setText(toggle, "Chat •");
   });
+  link.on("pong/tell", (message) => add(chatLine(message, message.text)));
   for (const [event, verb] of [["pong/join", "joined"], ["pong/leave", "left"]]) {
     link.on(event, (player) => {
       const line = chatLine(player, verb);

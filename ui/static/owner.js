@@ -1,5 +1,6 @@
 // The owner's controls on the play page. Their markup is in pages/owner.html, their routes in ui/web/owner.py.
 
+import { mountBots } from "./bots.js";
 import { byId, counted, element, reporting, request, setText, toast } from "./dom.js";
 
 /** Wires each button with a `data-host` action, and shows it only in the phases named by its `data-when`. */
@@ -43,6 +44,7 @@ async function listGuests(link) {
 export function mountOwner(link) {
   const switches = document.querySelectorAll("[data-switch]");
   mountHostButtons(link);
+  mountBots();
   byId("copy-invite").addEventListener("click", reporting(() => copyInvite(link)));
   byId("open-host").addEventListener("click", reporting(async () => {
     byId("host").showModal();

@@ -50,7 +50,7 @@ async def lobby(request: web.Request) -> web.Response:
         for game in await hall.listed_games():
             games.setdefault(game["game"], game)
     rows = Markup("".join(_game_row(root, game) for game in games.values()))
-    owner = fragment("found", longest=MAX_NAME_CHARS) if owners else ""
+    owner = fragment("found", root=root, longest=MAX_NAME_CHARS) if owners else ""
     return page("lobby", root, name=name, games=rows, owner=owner)
 
 
@@ -143,7 +143,8 @@ async def play(request: web.Request) -> web.Response:
     game = (await channel_of(request)).game_id
     if not _name_of(request):
         return _login_page(door, game=game)
-    owner = fragment("owner", root=root, game=game, phases=fragment("phases")) if owners else ""
+    parts = {"phases": fragment("phases"), "bots": fragment("bots")}
+    owner = fragment("owner", root=root, game=game, **parts) if owners else ""
     return page("play", root, game=game, role=_role(owners), owner=owner, longest=MAX_LINE_CHARS)
 
 

@@ -1,0 +1,105 @@
+"""Everything on the inspector's page, at one moment."""
+
+import asyncio
+from typing import Any
+
+from crdt.codec import HASH_BYTES
+from crdt.court import LEFT, RIGHT
+from node.dht import K, node_id
+from node.inspector.anchors import listing
+from node.inspector.rallies import Tree
+from node.net.link import Link, Relayed
+from node.node import Node
+from node.room import Room
+
+MAX_PEERS = 600  # More than a game can have, and those come first.
+ROLLBACKS = ("return", "point", "settled")
+
+
+def report(room: Room, anchors_before: int | None = None) -> dict[str, Any]:
+    node, table = room.node, room.table
+    tree = Tree(node, table.game) if table else None
+    links = sorted(node.wire.links.values(), key=lambda link: (link not in room.mesh.peers, link.peer))
+    peers = [_peer(room, tree, link) for link in links[:MAX_PEERS]]
+    return {
+        "agent": node.agent.hex(),
+        "game": room.id.hex(),
+        "status": room.status,
+        "time": node.now(),
+        "clockOffsetMs": node.clock.offset_ms,
+        "agreement": _agreement(room, peers),
+        "peers": peers,
+        "routing": _routing(node),
+        **listing(node, room.id, anchors_before),
+        "rejected": dict(node.replica.rejected.most_common()),
+        "waiting": node.replica.waiting,
+        "rollbacks": {what: room.rollbacks[what] for what in ROLLBACKS},
+        "rallies": tree.rallies() if tree else [],
+        "traffic": dict(node.wire.traffic),
+    }
+
+
+def _peer(room: Room, tree: Tree | None, link: Link) -> dict[str, Any]:
+    node, route = room.node, link.route
+    return {
+        "agent": link.agent.hex(),
+        "name": _name(room, link.agent),
+        "inGame": link in room.mesh.peers,
+        "alive": node.wire.alive(link),
+        "silentMs": round((asyncio.get_running_loop().time() - link.heard) * 1000),
+        "roundTripMs": round(link.round_trip * 1000, 2),
+        "loss": round(link.loss, 4),
+        "clockOffsetMs": node.clock.difference_ms(link.agent),
+        "direct": link.direct,
+        "address": None if isinstance(route, Relayed) else f"{route[0]}:{route[1]}",
+        "via": route.via.agent.hex() if isinstance(route, Relayed) else None,
+        "sameEntries": room.mesh.agreed.get(link),
+        "standing": tree.standing(link.agent) if tree else None,
+    }
+
+
+def _name(room: Room, agent: bytes) -> str | None:
+    """That of the node's first seat."""
+    heads = room.table.roster.heads if room.table else {}
+    memberships = (head.content for team in (LEFT, RIGHT) if (head := heads.get((agent, team))))
+    return next((name for membership in memberships for _, name in membership.named), None)
+
+
+def _agreement(room: Room, peers: list[dict[str, Any]]) -> dict[str, Any]:
+    present = [peer for peer in peers if peer["inGame"] and peer["alive"]]
+    differing = [peer for peer in present if peer["sameEntries"] is False or peer["standing"] == "fork"]
+    agreeing = [peer for peer in present if peer["sameEntries"] and peer["standing"] != "fork"]
+    verdict = "differ" if differing else "agree" if agreeing == present else "comparing"
+    game = room.table and room.table.game
+    return {
+        "verdict": verdict if present else "alone",
+        "peers": len(present),
+        "agreeing": len(agreeing),
+        "differing": len(differing),
+        "digest": game.digest() if game else None,
+        "desyncs": game.timeline.desyncs if game else 0,
+    }
+
+
+def _routing(node: Node) -> dict[str, Any]:
+    dht, bits = node.dht, 8 * HASH_BYTES
+    buckets = []
+    for bucket in dht.router.buckets:
+        low, high = bucket.range
+        # A bucket's bounds can be one off a power of two, so its prefix is read from its middle.
+        length = bits - ((high - low + 1) * 3 // 2).bit_length() + 1
+        buckets.append(
+            {
+                "prefix": f"{(low + high) // 2:0{bits}b}"[:length],
+                "own": bucket.has_in_range(dht.own),
+                "contacts": [
+                    {"agent": peer.contact.agent.hex(), "id": peer.id.hex()} for peer in bucket.nodes.values()
+                ],
+            }
+        )
+    return {
+        "id": node_id(node.agent).hex(),
+        "bucketSize": K,
+        "buckets": buckets,
+        "lookupSteps": list(dht.hops),
+    }

@@ -1,0 +1,184 @@
+// The inspector: shows /inspector.json, afresh every second.
+
+import { byId, counted, element, reporting, request, setText } from "./dom.js";
+import { rallyTree } from "./rally-tree.js";
+
+const REFRESH_MS = 1000;
+const COPIES = { same: ["good", "same entries"], differs: ["bad", "differs"], empty: ["bad", "holds none"], silent: ["soft", "no answer"] };
+const STANDINGS = { same: ["good", "same"], ahead: ["soft", "just ahead"], fork: ["bad", "on a fork"] };
+const { root, game } = document.body.dataset;
+let latest = null;
+let before = null; // Which page of anchors is shown.
+let frozen = false;
+
+const number = (value) => value.toLocaleString("en");
+const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
+const tinted = (tone, text) => element("span", { class: tone }, text);
+const hash = (text, length = 8) => element("code", { title: text }, text.slice(0, length));
+const signedMs = (ms) => (ms === null ? "–" : `${ms > 0 ? "+" : ""}${number(ms)} ms`);
+const clock = (ms) => (ms === null ? "–" : new Date(ms).toLocaleTimeString("en-GB"));
+const facts = (pairs) => pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
+const anchorName = ({ anchorType, anchorText }) => `${anchorType} ${anchorText.replace(/([0-9a-f]{8})[0-9a-f]{32,}/, "$1")}`.trim();
+
+function who(agent) {
+  const name = agent === latest.agent ? "this node" : latest.peers.find((peer) => peer.agent === agent)?.name;
+  return element("span", {}, hash(agent), " ", element("bdi", {}, name ?? ""));
+}
+
+/** `columns` maps each heading to what it shows of a row. A heading that starts with # is for numbers. */
+function table(columns, rows, otherwise) {
+  if (!rows.length) return element("p", { class: "soft" }, otherwise);
+  const style = (heading) => ({ class: heading.startsWith("#") ? "number" : "" });
+  const headings = Object.keys(columns).map((heading) => element("th", style(heading), heading.replace("#", "")));
+  const cells = (row) => Object.entries(columns).map(([heading, show]) => element("td", style(heading), show(row)));
+  const body = element("tbody", {}, ...rows.map((row) => element("tr", {}, ...cells(row))));
+  return element("table", {}, element("thead", {}, element("tr", {}, ...headings)), body);
+}
+
+/** Leaves alone what has not changed, so that it can be selected, and keeps the focus in what has. */
+function fill(id, ...children) {
+  const [target, focused] = [byId(id), document.activeElement.id];
+  const fresh = target.cloneNode();
+  fresh.append(...children);
+  if (fresh.isEqualNode(target)) return;
+  target.replaceChildren(...fresh.childNodes);
+  if (focused) byId(focused)?.focus({ preventScroll: true });
+}
+
+function showAgreement({ agreement: { verdict, peers, differing, digest, desyncs }, status, clockOffsetMs }) {
+  const verdicts = {
+    alone: ["soft", "No peers in this game"],
+    comparing: ["soft", "Comparing"],
+    agree: ["good", peers === 1 ? "The peer agrees" : `All ${peers} peers agree`],
+    differ: ["bad", `${differing} of ${counted(peers, "peer")} ${differing === 1 ? "differs" : "differ"}`],
+  };
+  fill("verdict", tinted(...verdicts[verdict]));
+  fill("agreement-facts", ...facts([
+    ["This node", element("span", {}, hash(latest.agent), `, ${status.replace("-", " ")}`)],
+    ["Digest of the state", digest ? hash(digest) : "–"],
+    ["Same votes, other result", tinted(desyncs ? "bad" : "", number(desyncs))],
+    ["Shared clock, less this machine's", signedMs(clockOffsetMs)],
+  ]));
+}
+
+function showCounts({ rollbacks, rejected, waiting }) {
+  setText(byId("rollback-count"), number(total(rollbacks)));
+  fill("rollbacks", ...facts([
+    ["Returns taken back", number(rollbacks.return)],
+    ["Points taken back", number(rollbacks.point)],
+    ["Settled play overruled", number(rollbacks.settled)],
+  ]));
+  setText(byId("rejected-count"), number(total(rejected)));
+  const reasons = Object.entries(rejected).map(([reason, count]) => [reason[0].toUpperCase() + reason.slice(1), number(count)]);
+  fill("rejected", ...facts([...reasons, ["Waiting for an entry they name", number(waiting)]]));
+}
+
+function showRallies({ rallies }) {
+  const view = byId("rallies");
+  const following = view.scrollWidth - view.scrollLeft - view.clientWidth < 30;
+  fill("rallies", rallies.length ? rallyTree(rallies) : tinted("soft", "No peer has sent this game yet."));
+  if (following) view.scrollLeft = view.scrollWidth;
+}
+
+function showPeers({ peers }) {
+  const part = ({ inGame, alive, silentMs }) => {
+    if (!inGame) return tinted("soft", "DHT only");
+    return alive ? "in this game" : tinted("bad", `silent for ${Math.round(silentMs / 1000)} s`);
+  };
+  const entries = ({ sameEntries }) => (sameEntries ? tinted("good", "same") : tinted("bad", "differ"));
+  fill("peers", table({
+    Node: (peer) => who(peer.agent),
+    Part: part,
+    Path: (peer) => element("span", {}, ...(peer.direct ? ["direct ", tinted("soft", peer.address)] : ["relayed by ", who(peer.via)])),
+    "#Round trip": (peer) => `${peer.roundTripMs.toFixed(1)} ms`,
+    "#Loss": (peer) => `${(peer.loss * 100).toFixed(1)}%`,
+    "#Clock offset": (peer) => signedMs(peer.clockOffsetMs),
+    Entries: (peer) => (peer.alive && peer.sameEntries !== null ? entries(peer) : "–"),
+    History: (peer) => (peer.standing ? tinted(...STANDINGS[peer.standing]) : "–"),
+  }, peers, "No other node is linked to this one. Send a friend the invite."));
+}
+
+function showRouting({ routing: { id, buckets, bucketSize, lookupSteps }, traffic }) {
+  const kilobytes = (name) => `${number(Math.round((traffic[name] ?? 0) / 1000))} kB`;
+  fill("routing-facts", ...facts([
+    ["This node's place in the DHT", hash(id)],
+    ["Steps of the last lookup", lookupSteps.at(-1) ?? "–"],
+    ["Received", kilobytes("bytes in")],
+    ["Sent", kilobytes("bytes out")],
+  ]));
+  fill("buckets", ...buckets.map(({ prefix, own, contacts }) => {
+    const title = element("b", { class: "grow" }, prefix ? `Ids from ${prefix}…` : "All ids", own && prefix ? ", like this node's" : "");
+    const heading = element("div", { class: "row" }, title, tinted("soft", `${contacts.length} of ${bucketSize}`));
+    return element("li", {}, heading, element("div", { class: "chips" }, ...contacts.map(({ agent }) => who(agent))));
+  }));
+}
+
+async function openAnchor(anchor) {
+  setText(byId("anchor-title"), anchorName(anchor));
+  fill("holders", tinted("soft", "Asking them…"));
+  fill("entries");
+  byId("anchor").showModal();
+  const query = new URLSearchParams({ anchorType: anchor.anchorType, anchorText: anchor.anchorText });
+  if (anchor.game) query.set("game", anchor.game);
+  const { entries, copies, newestEntries } = await request(`${root}inspector/anchor.json?${query}`);
+  if (byId("anchor-title").textContent !== anchorName(anchor)) return; // Another was opened meanwhile.
+  const holders = Object.entries(copies).map(([agent, copy]) => element("span", {}, who(agent), " · ", tinted(...COPIES[copy])));
+  fill("holders", element("div", { class: "chips" }, who(latest.agent), ...holders));
+  setText(byId("entries-title"), `Entries: the newest ${newestEntries.length} of ${number(entries)}`);
+  const brief = (value) => JSON.stringify(value).replace(/([0-9a-f]{8})[0-9a-f]{32,}/g, "$1");
+  fill("entries", table({
+    Time: (entry) => clock(entry.time),
+    Hash: (entry) => hash(entry.hash),
+    Author: (entry) => who(entry.agentHash),
+    Content: ({ hash, type, agentHash, time, ...content }) =>
+      element("bdi", { class: "soft" }, Object.entries(content).map(([key, value]) => `${key} ${brief(value)}`).join(", ")),
+  }, newestEntries, "This node holds nothing under it."));
+}
+
+function showAnchors({ anchors, olderAnchors }) {
+  const opener = (anchor) => {
+    const button = element("button", { id: `anchor-${anchor.id}` }, element("bdi", {}, anchorName(anchor)));
+    button.addEventListener("click", reporting(() => openAnchor(anchor)));
+    return button;
+  };
+  fill("anchors", table({
+    Anchor: opener,
+    Game: (anchor) => (anchor.game && anchor.game !== game ? hash(anchor.game) : tinted("soft", anchor.game ? "this one" : "any")),
+    "#Entries": (anchor) => number(anchor.entries),
+    "#Newest": (anchor) => clock(anchor.newest),
+    "#Other holders": (anchor) => number(anchor.holders.length),
+  }, anchors, "None."));
+  byId("older").hidden = olderAnchors === null;
+  byId("newest").hidden = before === null;
+}
+
+async function refresh() {
+  try {
+    latest = await request(`${root}inspector.json?game=${game}${before === null ? "" : `&before=${before}`}`);
+    byId("trouble").hidden = true;
+  } catch (error) {
+    setText(byId("trouble"), error.message);
+    byId("trouble").hidden = false;
+    return;
+  }
+  for (const show of [showAgreement, showCounts, showRallies, showPeers, showAnchors, showRouting]) show(latest);
+}
+
+function turnAnchorsTo(page) {
+  before = page;
+  refresh();
+}
+
+byId("older").addEventListener("click", () => turnAnchorsTo(latest.olderAnchors));
+byId("newest").addEventListener("click", () => turnAnchorsTo(null));
+byId("freeze").addEventListener("click", ({ target }) => {
+  frozen = !frozen;
+  target.setAttribute("aria-pressed", frozen);
+  target.classList.toggle("primary", frozen);
+});
+
+async function keepFresh() {
+  if (!latest || !(frozen || document.hidden)) await refresh();
+  setTimeout(keepFresh, REFRESH_MS);
+}
+keepFresh();
