@@ -13,7 +13,7 @@ MISJUDGEMENT = 0.1
 @_SCRIPTS["easy"].bot
 def easy(sight: Sight) -> int:
     """Follows the ball once it is near, with no thought for where it is going."""
-    near = sight.incoming and sight.distance < sight.width / 2
+    near = sight.incoming and sight.distance < sight.width / 5
     return sight.towards(sight.ball_y, sight.paddle_height / 3) if near else STAY
 
 
