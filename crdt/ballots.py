@@ -90,6 +90,15 @@ class Ballots:
                         counted.append(vote)
         return counted, recent
 
+    def tallies(self, rally: bytes, turn: int) -> tuple[Tally, Tally]:
+        """Each team's seats for each move, among the votes that count in a turn."""
+        counted, _ = self.in_force(rally, turn)
+        left, right = (
+            Tally(*map(sum, zip(*(vote.tally for vote in counted if vote.team == team), strict=True)))
+            for team in (LEFT, RIGHT)
+        )
+        return left, right
+
     def push(self, rally: bytes, turn: int) -> Push | None:
         """What the turn's votes add up to, or None if there are none."""
         counted, recent = self.in_force(rally, turn)

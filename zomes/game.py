@@ -100,12 +100,7 @@ class Game:
     def gauges(self) -> tuple[Tally, Tally]:
         """Each team's seats for each move, among the votes in force."""
         turn = self.turn
-        counted, _ = self.timeline.ballots.in_force(self.position(turn).mark.rally_id, turn)
-        left, right = (
-            Tally(*map(sum, zip(*(vote.tally for vote in counted if vote.team == team), strict=True)))
-            for team in (LEFT, RIGHT)
-        )
-        return left, right
+        return self.timeline.ballots.tallies(self.position(turn).mark.rally_id, turn)
 
     def vote_counts(self, rally: bytes) -> tuple[int, int]:
         left, right = (self._host.count(anchor_key(votes_anchor(self.id, t, rally))) for t in (LEFT, RIGHT))

@@ -7,6 +7,8 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
+import webbrowser
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,6 +46,11 @@ def command_line(*words: str) -> str:
     """A command to show, started the way that this one was. scripts/run.py names itself."""
     quoted = subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
     return f"{os.environ.get('PANOPTIPONG_COMMAND', 'panoptipong')} {quoted}"
+
+
+def open_browser(url: str) -> None:
+    # A text-mode browser would block until it is closed.
+    threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
 def run_async(main: Coroutine[Any, Any, T]) -> T:

@@ -3,8 +3,6 @@
 import argparse
 import json
 import socket
-import threading
-import webbrowser
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -17,7 +15,15 @@ from node.net.address import Address, is_callable
 from node.net.interfaces import EVERY_INTERFACE
 from node.node import Node
 from node.scripting.library import script_folder
-from ui.commands.common import add_data_dir, add_scripts, address, command_line, run_async, stop_signal
+from ui.commands.common import (
+    add_data_dir,
+    add_scripts,
+    address,
+    command_line,
+    open_browser,
+    run_async,
+    stop_signal,
+)
 from ui.commands.inviting import invite_until
 from ui.web import Site, serve
 
@@ -130,10 +136,7 @@ async def _serve(options: Options, arguments: argparse.Namespace) -> None:
                 in_json = node.invite(node.current) if arguments.json else None
                 _announce(node, site, in_json)
                 if arguments.command == "play" and not arguments.no_browser:
-                    # A text-mode browser would block until it is closed.
-                    threading.Thread(
-                        target=webbrowser.open, args=(_game_url(node, site),), daemon=True
-                    ).start()
+                    open_browser(_game_url(node, site))
                 await invite_until(stop, node, upnp=not arguments.no_upnp, in_json=in_json)
             finally:
                 await site.close()

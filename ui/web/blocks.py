@@ -8,7 +8,7 @@ from crdt.court import LEFT, RIGHT, TEAMS
 from crdt.rules import UNIT
 from ui.web.frames import Json
 from zomes.bench import Seat
-from zomes.game import View
+from zomes.game import Game, View
 from zomes.membership import Kind
 from zomes.seats import OWNER
 from zomes.table import Table
@@ -33,8 +33,8 @@ def player_id(agent: bytes, seat_id: str = OWNER) -> str:
     return agent.hex()[:12] if seat_id == OWNER else seat_id
 
 
-def game_block(table: Table) -> Json:
-    game, rules = table.game, table.game.rules
+def game_block(game: Game) -> Json:
+    rules = game.rules
     return {
         "id": game.id.hex(),
         "name": game_title(game.id.hex(), game.name),

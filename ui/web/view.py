@@ -46,7 +46,7 @@ class GameView:
         shared["status"] = {"link": self._room.status, "notice": self._room.notice}
         if table and (wholly or now - self._roster_refreshed >= ROSTER_EVERY_S or not self.roster):
             self._roster_refreshed = now
-            shared["game"] = blocks.game_block(table)
+            shared["game"] = blocks.game_block(table.game)
             self.roster = blocks.roster_block(table, self._node.agent, kept.hide_names)
             owners.publish({"roster": self.roster})
             guests.publish(
