@@ -1,0 +1,121 @@
+"""Writes a stored game to a file. The store is only read, so its node may be running."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO, NamedTuple
+
+from crdt.entry import entry_id
+from node.archive import file
+from node.archive.fetch import Gap, fetch_history, gaps, known_addresses, visitor
+from node.archive.shelf import opened
+from node.errors import Problem
+from node.replica import COMMIT_AFTER_S
+from node.store import TIME_SHIFT, Store
+from node.world import World
+from zomes.founding import FOUNDING
+from zomes.keys import game_key
+from zomes.votes import VOTE
+
+REPORT_EVERY_S = 0.2
+REPORT_EVERY_ENTRIES = 4096
+
+Progress = Callable[[str, int, int | None], None]
+"""Told what is being done, how many entries of it are, and of how many if that is known."""
+
+
+class Exported(NamedTuple):
+    entries: int
+    fetched: int
+    peers: int | None
+    """How many gave all they have; None if there was nobody to ask."""
+    gaps: list[Gap]
+
+
+async def export(
+    store_path: Path, game: bytes, out: Path, progress: Progress, *, offline: bool = False
+) -> Exported:
+    running = store_path.with_name(f"{store_path.name}-wal").exists()
+    with ExitStack() as stack:
+        draft = stack.enter_context(replacing(out))
+        store = stack.enter_context(opened(store_path))
+        moment = World().wall_ms() + store.setting("clock offset", 0)
+        if running:  # What the node showed a moment ago may not be committed yet.
+            await asyncio.sleep(COMMIT_AFTER_S * 1.2)
+        store.db.execute("BEGIN")  # One snapshot for everything that follows.
+        held, peers = store.count(game_key(game)), None
+        if not offline and known_addresses(store):
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="panoptipong-")))
+            copy = stack.enter_context(closing(Store(scratch / "copy.sqlite")))
+            if (peers := await _fetch(store, copy, game, progress)) or copy.count(game_key(game)):
+                store = copy
+        entries = write_game(store, game, moment, draft, progress)
+        return Exported(entries, entries - held, peers, gaps(store, game, lambda: moment))
+
+
+def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: Progress) -> int:
+    """Gives the number of entries."""
+    founding, total, done = store.raw(game), store.count(game_key(game)), 1
+    if founding is None:
+        raise Problem("No peer has sent this game yet. Export it once its node has been online with one.")
+
+    def in_order(votes: bool) -> Iterator[bytes]:
+        nonlocal done
+        rows = store.db.execute(
+            f"SELECT pos >> {TIME_SHIFT}, raw FROM links JOIN entries USING (seq) "
+            "WHERE key = ? AND type != ? AND (type = ?) = ? ORDER BY pos",
+            (game_key(game), FOUNDING.name, VOTE.name, votes),
+        )
+        for _, same_time in groupby(rows, itemgetter(0)):
+            raws = [raw for _, raw in same_time]
+            for raw in sorted(raws, key=entry_id) if len(raws) > 1 else raws:
+                if (done := done + 1) % REPORT_EVERY_ENTRIES == 0:
+                    progress("Writing", done, total)
+                yield raw
+
+    file.write(out, file.Header(moment, founding), in_order(False), in_order(True))
+    return done
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A draft beside the file, which takes its place only once it is whole and on the disk."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".panoptipong-{secrets.token_hex(4)}.draft"
+    try:
+        if target.exists() and not target.is_file():
+            raise Problem(f"{path} is a folder or a device; give --out the name of a file.")
+        out = draft.open("xb")
+        try:
+            with out:
+                yield out
+                out.flush()
+                os.fsync(out.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise Problem(
+            f"Cannot write {path}: {error.strerror}. Mend that, or choose another --out."
+        ) from error
+
+
+async def _fetch(store: Store, copy: Store, game: bytes, progress: Progress) -> int:
+    """If any peer answers, fill `copy` with the store's entries and the rest of the game's."""
+    async with visitor(store.setting("secret"), known_addresses(store), copy) as node:
+        if not node.seeds.peers():
+            return 0
+        node.replica.commit()
+        store.db.backup(copy.db)
+        node.replica.keep(game)
+        held, fetching = copy.count(game_key(game)), node.tasks.spawn(fetch_history(node, game))
+        while not fetching.done():
+            await asyncio.wait([fetching], timeout=REPORT_EVERY_S)
+            progress("Fetching", copy.count(game_key(game)) - held, None)
+        return fetching.result()

@@ -1,0 +1,124 @@
+"""Gathers a game's whole history from the network, and finds what is still missing afterwards."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+from nacl.signing import SigningKey
+
+from crdt.court import LEFT, RIGHT, TEAMS
+from crdt.entry import Anchor, check_signature
+from crdt.marks import Mark
+from node.dht import K
+from node.launch import bind
+from node.net.address import Address, is_loopback
+from node.net.interfaces import EVERY_INTERFACE
+from node.net.link import Link
+from node.node import Node
+from node.replica import Replica
+from node.store import Store
+from node.world import World, wait_for_event
+from zomes.attestation import marks_anchor
+from zomes.keys import anchor_key, game_key
+from zomes.votes import votes_anchor
+
+LOOPBACK = "127.0.0.1"
+ANSWER_PATIENCE_S = 1.5
+OTHERS_PATIENCE_S = 0.1
+PULL_TRIES = 3
+
+
+class Gap(NamedTuple):
+    """History that the entries held refer to, and that is not held."""
+
+    rally: Mark
+    """A mark of the rally in question."""
+    votes: int
+    """How many of its votes are missing, at least; 0 if what is missing is the play before it."""
+
+
+def known_addresses(store: Store) -> list[Address]:
+    return [(host, port) for name in ("seeds", "peers") for host, port in store.setting(name, [])]
+
+
+@asynccontextmanager
+async def visitor(secret: bytes, addresses: list[Address], scratch: Store) -> AsyncIterator[Node]:
+    """A node under a throwaway identity, once a peer has answered or all have had their chance.
+
+    It opens no game, so no player sees it, and it can run beside the data folder's own node.
+    """
+    local = all(is_loopback(address) or address[0] == "localhost" for address in addresses)
+    with bind(socket.SOCK_DGRAM, None, (LOOPBACK if local else EVERY_INTERFACE, 0), "--listen") as sock:
+        node = Node(SigningKey.generate(), secret, scratch, World())
+        await asyncio.get_running_loop().create_datagram_endpoint(lambda: node.wire, sock=sock)
+        try:
+            node.seeds.remembered = addresses
+            node.start([sock.getsockname()] if local else [], bound_to_one=local)
+            if await wait_for_event(node.seeds.tried, ANSWER_PATIENCE_S):
+                await asyncio.sleep(OTHERS_PATIENCE_S)
+            yield node
+        finally:
+            node.close()
+            await asyncio.sleep(0)
+
+
+async def fetch_history(node: Node, game: bytes) -> int:
+    """Take in all that peers and the game's holders have of it. Gives how many of them answered in full."""
+    pulled: dict[Link, bool] = {}
+
+    async def pull_from(links: list[Link]) -> None:
+        # One at a time, so that each sends only what the others lacked.
+        for link in links:
+            if link not in pulled:
+                pulled[link] = False
+                for _ in range(PULL_TRIES):
+                    held = node.count(game_key(game))
+                    pulled[link] = await node.repair.pull(link, game_key(game))
+                    if pulled[link] or node.count(game_key(game)) == held:
+                        break
+
+    holders = node.tasks.spawn(node.dht.lookup(game))
+    await pull_from(node.seeds.peers())
+    await pull_from(await holders)
+    # With fewer nodes than that, each holds everything, and all have now been asked.
+    if len(holders.result()) >= K:
+        asked: set[Anchor] = set()
+        while anchors := [anchor for anchor in _anchors(node.replica, game) if anchor not in asked]:
+            for anchor in anchors:
+                asked.add(anchor)
+                await pull_from(await node.dht.holders(anchor.id))
+    return sum(pulled.values())
+
+
+def gaps(store: Store, game: bytes, now: Callable[[], int]) -> list[Gap]:
+    """Oldest first. Each rally names its parent, and each vote says how many its author had seen."""
+    replica, found = Replica(store, now, check_signature), []
+    rallies = _rallies(replica, game)
+    for rally_id, mark in rallies.items():
+        if mark.rally.parent != game and mark.rally.parent not in rallies:
+            found.append(Gap(mark, 0))
+        keys = [anchor_key(votes_anchor(game, team, rally_id)) for team in (LEFT, RIGHT)]
+        seen = [vote.content.votes_seen for key in keys for vote in replica.query(key, newest=1)]
+        claimed = (max((counts[team] for counts in seen), default=0) for team in (LEFT, RIGHT))
+        if lacking := sum(max(n - store.count(key), 0) for n, key in zip(claimed, keys, strict=True)):
+            found.append(Gap(mark, lacking))
+    return sorted(found, key=lambda gap: (gap.rally.depth, gap.votes))
+
+
+def _rallies(replica: Replica, game: bytes) -> dict[bytes, Mark]:
+    """A mark of each rally that has a vote here, or that was attested last."""
+    latest = replica.query(anchor_key(marks_anchor(game)), newest=1)
+    for text in replica.store.anchor_texts(game, "votes"):
+        for vote in replica.query(anchor_key(Anchor(game, "votes", text)), newest=1):
+            latest += filter(None, [replica.get(vote.body[-1])])  # A vote ends by naming its attestation.
+    return {entry.content.mark.rally_id: entry.content.mark for entry in latest}
+
+
+def _anchors(replica: Replica, game: bytes) -> Iterator[Anchor]:
+    yield from (marks_anchor(game), Anchor(game, "chat"))
+    yield from (Anchor(game, kind, team) for kind in ("members", "hints") for team in TEAMS)
+    for rally_id, mark in _rallies(replica, game).items():
+        for team in (LEFT, RIGHT):
+            yield from (votes_anchor(game, team, rally) for rally in (rally_id, mark.rally.parent))

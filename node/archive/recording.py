@@ -1,0 +1,81 @@
+"""A game file as the zomes' host: it answers what `Game` would ask a node's store, as of the export."""
+
+from array import array
+from bisect import bisect_left
+from dataclasses import dataclass, field
+from operator import attrgetter
+from pathlib import Path
+from typing import cast
+
+from crdt.entry import MAX_TIME, Entry, parse
+from node.archive.file import Reader
+from node.archive.index import Index
+from node.recent import Recent
+from zomes.game import Game
+from zomes.host import Host
+from zomes.keys import game_key
+from zomes.registry import validate
+
+CACHED_BLOCKS = 96
+CACHED_RECORDS = 2048
+_TIME = attrgetter("time")
+
+
+@dataclass
+class Layout:
+    """Where things are, in a form that other processes can be handed."""
+
+    file: Path
+    index: Path
+    horizon: int
+    """Entries from this time on were not yet in effect at the export."""
+    record_offsets: "array[int]" = field(default_factory=lambda: array("q"))
+    vote_offsets: "array[int]" = field(default_factory=lambda: array("q"))
+    vote_times: "array[int]" = field(default_factory=lambda: array("q"))
+    """That of each block's first vote."""
+
+
+class Recording:
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._source = layout.file.open("rb")
+        self.reader = Reader(self._source)
+        self.index = Index(layout.index)
+        self.founding = parse(self.reader.header.founding)
+        validate(self.founding, lambda _: None)
+        self._named = {self.founding.id: self.founding}
+        self.blocks: Recent[int, list[Entry]] = Recent(CACHED_BLOCKS)
+        self.game = Game(cast(Host, self), self.founding)  # A game only reads.
+
+    def close(self) -> None:
+        self._source.close()
+        self.index.close()
+
+    def load(self, raw: bytes) -> Entry:
+        entry = parse(raw)
+        validate(entry, self.get)
+        return entry
+
+    def now(self) -> int:
+        return self.reader.header.moment
+
+    def get(self, entry_id: bytes) -> Entry | None:
+        if (entry := self._named.get(entry_id)) is None and (raw := self.index.raw(entry_id)):
+            if len(self._named) > CACHED_RECORDS:
+                self._named = {self.founding.id: self.founding}
+            entry = self._named[entry_id] = self.load(raw)
+        return entry
+
+    def query(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
+        """The game's own key gives only its votes, which is all that the reducer takes from there."""
+        until = min(until, self.layout.horizon)
+        if key != game_key(self.founding.id):
+            return [self.load(raw) for raw in self.index.under(key, since, until, newest)]
+        times, found = self.layout.vote_times, []
+        for number in range(max(bisect_left(times, since) - 1, 0), bisect_left(times, until)):
+            votes = self.blocks.get(number) or self.blocks.put(number, self._votes_in(number))
+            found += votes[bisect_left(votes, since, key=_TIME) : bisect_left(votes, until, key=_TIME)]
+        return found
+
+    def _votes_in(self, block: int) -> list[Entry]:
+        return [self.load(raw) for raw in self.reader.entries_at(self.layout.vote_offsets[block])]

@@ -1,0 +1,73 @@
+"""What a verified file says happened."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from crdt.court import TEAMS
+from node.archive.legs import finished_matches
+from node.archive.recording import Recording
+from node.archive.verify import Verified
+from zomes.keys import lane_key
+from zomes.membership import MEMBERSHIP, Kind
+from zomes.teams import FILLER_NAME
+
+MEMBERSHIPS_READ = 8  # The last one is often a farewell, which names nobody.
+
+
+def report(result: Verified) -> dict[str, Any]:
+    game = result.recording.game
+    view = game.view()
+    return {
+        "game": game.id.hex(),
+        "name": game.name,
+        "rules": game.rules.settings(),
+        "exported": result.recording.now(),
+        "entries": result.entries,
+        "votes": result.votes.total(),
+        "digest": game.digest(),
+        "match": view.match,
+        "scoreL": view.score[0],
+        "scoreR": view.score[1],
+        "matches": finished_matches(game),
+        "marks": {
+            "replayed": result.marks.replayed,
+            "settledDifferently": result.marks.settled_differently,
+            "withoutVotes": result.marks.without_votes,
+        },
+        "players": _players(result),
+    }
+
+
+def _players(result: Verified) -> list[dict[str, Any]]:
+    """A host signs for all its guests at once, so they share one line."""
+    by_team: dict[tuple[bytes, bool], Counter[str]] = defaultdict(Counter)
+    for (agent, team, filler), count in result.votes.items():
+        by_team[agent, filler][TEAMS[team]] = count
+    total = result.votes.total()
+    return [
+        {
+            "agentHash": agent.hex(),
+            "name": FILLER_NAME if filler else _name(result.recording, agent),
+            "teams": sorted(counts),
+            "votes": counts.total(),
+            "share": counts.total() / total,
+        }
+        for (agent, filler), counts in sorted(by_team.items(), key=lambda item: (-item[1].total(), item[0]))
+    ]
+
+
+def _name(recording: Recording, agent: bytes) -> str:
+    """The first of the agent's latest seats, and how many others it had then."""
+    names: list[tuple[bool, int, str]] = []
+    people = 0
+    for team in TEAMS:
+        lane = lane_key(recording.founding.id, MEMBERSHIP.name, agent, team)
+        seated = [entry for entry in recording.query(lane, newest=MEMBERSHIPS_READ) if entry.content.people]
+        for entry in seated[-1:]:
+            named = [(kind, name) for kind, name in entry.content.named if kind is not Kind.FILLER]
+            names += [(kind is not Kind.OWNER, -entry.time, name) for kind, name in named]
+            people += entry.content.people
+    owners = sum(not is_other for is_other, _, _ in names)
+    others = people - max(owners, 1)  # An owner who changed sides is still one person.
+    name = min(names)[2] if names else ""
+    return f"{name} and {others:,} more" if others > 0 else name

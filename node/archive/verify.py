@@ -1,0 +1,168 @@
+"""Checks a game file offline, with the validation and the reducer that a node uses.
+
+The file is read three times: for its checksums, for its records, and for its votes. The last pass also
+replays each leg from the attested mark at its start. Legs do not depend on each other, so every core can
+help; joined up from the present back to the first serve, they are the whole game reduced from nothing.
+"""
+
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
+
+from crdt.codec import Invalid
+from crdt.entry import Entry, check_signature, parse
+from crdt.marks import Mark
+from node.archive.checks import Records, Voter, check_records, check_votes, rejected
+from node.archive.crew import Crew, usable_cores
+from node.archive.file import BadFile, Kind, Reader
+from node.archive.legs import Lineage, Replayer
+from node.archive.recording import Layout, Recording
+from node.errors import Problem
+from node.node import EARLY_MS
+from zomes.founding import FOUNDING
+from zomes.registry import validate
+from zomes.schema import Waiting
+
+Progress = Callable[[int, int], None]
+"""Told how many entries are done, and how many there are."""
+
+
+@dataclass
+class MarkCounts:
+    """The marks from the first serve to the present, by how they compare with a replay of the votes."""
+
+    replayed: int = 0
+    settled_differently: int = 0
+    without_votes: int = 0
+
+
+@dataclass
+class Verified:
+    recording: Recording
+    entries: int
+    cores: int = 1
+    votes: Counter[Voter] = field(default_factory=Counter)
+    """Those in effect."""
+    latest: dict[Voter, bytes] = field(default_factory=dict)
+    marks: MarkCounts = field(default_factory=MarkCounts)
+
+
+@contextmanager
+def verified(path: Path, progress: Progress = lambda done, total: None, cores: int = 0) -> Iterator[Verified]:
+    """Raises Problem unless the file is sound. The recording can be read until the block ends."""
+    with ExitStack() as stack:
+        try:
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="panoptipong-")))
+            layout, entries = _survey(path, scratch / "records.sqlite")
+            result = Verified(stack.enter_context(closing(Recording(layout))), entries)
+            with closing(sqlite3.connect("")) as confirmed:  # The empty name is a temporary file.
+                with closing(Crew(result.recording, cores or usable_cores())) as crew:
+                    result.cores = crew.size
+                    done = _index_records(result, crew, progress)
+                    _count_votes(result, crew, confirmed, lambda votes: progress(done + votes, entries))
+                _walk_back(result, confirmed)
+        except BadFile as problem:
+            raise Problem(f"{path} {problem}") from problem
+        except OSError as error:
+            raise Problem(f"Cannot read {path}: {error.strerror or 'it is not a plain file'}.") from error
+        except sqlite3.Error as error:
+            raise Problem(f"Cannot write to {gettempdir()} ({error}); free some space there.") from error
+        except BrokenExecutor as error:
+            raise Problem("A checking process was killed, perhaps for lack of memory; try again.") from error
+        yield result
+
+
+def _survey(path: Path, index: Path) -> tuple[Layout, int]:
+    """Checks every checksum before any slow work begins, and notes where the blocks are."""
+    with path.open("rb") as source:
+        reader = Reader(source)
+        layout, entries = Layout(path, index, reader.header.moment + EARLY_MS), 1
+        raw = reader.header.founding
+        try:
+            _check_founding(parse(raw))
+            for offset, kind, raws in reader.blocks():
+                entries += len(raws)
+                if kind == Kind.RECORDS:
+                    layout.record_offsets.append(offset)
+                else:
+                    layout.vote_offsets.append(offset)
+                    layout.vote_times.append(parse(raw := raws[0]).time)
+        except Invalid as error:
+            raise rejected(raw, error) from error
+    return layout, entries
+
+
+def _check_founding(entry: Entry) -> None:
+    if entry.type != FOUNDING.name:
+        raise Invalid("not a founding entry")
+    check_signature(entry)
+    validate(entry, lambda _: None)
+
+
+def _index_records(result: Verified, crew: Crew, progress: Progress) -> int:
+    recording, rest, done = result.recording, Records(), 1
+    recording.index.create()
+    for piece in crew.run(check_records, len(recording.layout.record_offsets)):
+        recording.index.add(piece.rows, piece.marks)
+        rest.waiting += piece.waiting
+        for lane, head in piece.heads.items():
+            rest.heads[lane] = max(head, rest.heads.get(lane, head))
+        progress(done := done + len(piece.rows) + len(piece.waiting), result.entries)
+    recording.index.finish()
+    for raw in rest.waiting:
+        try:
+            rest.add(recording.load(raw), recording.layout.horizon)
+        except (Invalid, Waiting) as error:
+            raise rejected(raw, error) from error
+        recording.index.add([rest.rows.pop()], ())
+    for _, raw in rest.heads.values():
+        recording.game.add(recording.load(raw))
+    return done
+
+
+def _count_votes(
+    result: Verified, crew: Crew, confirmed: sqlite3.Connection, progress: Callable[[int], None]
+) -> None:
+    recording, done = result.recording, 0
+    confirmed.execute("CREATE TABLE legs (mark BLOB PRIMARY KEY, parent BLOB) WITHOUT ROWID")
+    for piece in crew.run(check_votes, len(recording.layout.vote_offsets)):
+        result.votes += piece.counts
+        result.latest |= piece.latest
+        confirmed.executemany("INSERT OR IGNORE INTO legs VALUES (?, ?)", piece.confirmed)
+        progress(done := done + piece.entries)
+    for raw in result.latest.values():
+        recording.game.add(recording.load(raw))
+
+
+def _walk_back(result: Verified, confirmed: sqlite3.Connection) -> None:
+    game, counts = result.recording.game, result.marks
+    lineage, replayer = Lineage(game), Replayer(game)
+    mark = lineage.tip
+    while mark.depth:
+        mark_id = mark.id
+        while row := confirmed.execute("SELECT parent FROM legs WHERE mark = ?", (mark_id,)).fetchone():
+            (mark_id,) = row
+            counts.replayed += 1
+        mark = lineage.mark(mark_id) or mark
+        if mark.depth:
+            earlier = lineage.before(mark)
+            _compare(replayer, earlier, mark, counts)
+            mark = earlier
+
+
+def _compare(replayer: Replayer, start: Mark, goal: Mark, counts: MarkCounts) -> None:
+    parent = start
+    for parent in replayer.between(start, goal):  # noqa: B007
+        counts.replayed += 1
+    leg = replayer.leg(parent, goal.turn)
+    if leg.child and leg.child.id == goal.id:
+        counts.replayed += 1
+    elif parent.depth + 1 == goal.depth and (leg.child or leg.moved_in(goal.turn)):
+        counts.settled_differently += 1
+    else:
+        counts.without_votes += goal.depth - parent.depth

@@ -1,0 +1,1 @@
+"""Benchmarks. They bind loopback only."""

@@ -1,0 +1,72 @@
+"""`games` and `delete`."""
+
+import argparse
+import json
+from typing import Any
+
+from node.archive import shelf
+from node.errors import Problem
+from node.folder import DataFolder, FolderInUse
+from ui.commands.common import add_data_dir
+from ui.commands.meter import counted, date, size
+
+ID_SHOWN = 12
+HEADING = "Game          Network  Rules       Entries       Size  Last entry        Kept     Name"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    if parser.prog.endswith(" delete"):
+        parser.add_argument("game", metavar="ID", help="the game's id, or its start, as `games` lists it")
+    else:
+        parser.add_argument("--json", action="store_true", help="print the list as one line of JSON")
+    add_data_dir(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    folder = DataFolder(arguments.data_dir)
+    if arguments.command == "delete":
+        _delete(folder, arguments.game)
+        return 0
+    games = [_describe(game) for game in shelf.stored_games(folder)]
+    if arguments.json:
+        print(json.dumps(games))
+    elif games:
+        print(HEADING)
+        print("\n".join(map(_row, games)))
+    else:
+        print(f"There are no games in {folder.path}.")
+    return 0
+
+
+def _describe(game: shelf.Shelved) -> dict[str, Any]:
+    return {
+        "game": game.stored.id.hex(),
+        "network": game.store.stem,
+        "name": game.founding.name if game.founding else "",
+        "rules": game.founding.rules.base if game.founding else None,
+        "entries": game.stored.entries,
+        "bytes": game.disk_bytes,
+        "newest": game.stored.newest or None,
+        "own": game.stored.own,
+        "current": game.current,
+    }
+
+
+def _row(game: dict[str, Any]) -> str:
+    kept = "current" if game["current"] else "yours" if game["own"] else "held"
+    newest = date(game["newest"]) if game["newest"] else "-"
+    return (
+        f"{game['game'][:ID_SHOWN]}  {game['network'][:7]}  {game['rules'] or '-':<7}  "
+        f"{game['entries']:10,} {size(game['bytes']):>10}  {newest:<16}  {kept:<7}  {game['name']}"
+    ).rstrip()
+
+
+def _delete(folder: DataFolder, game_id: str) -> None:
+    try:
+        game, freed = shelf.delete(folder, game_id)
+    except FolderInUse as problem:
+        raise Problem(
+            f"A node is running in {folder.path}, so nothing was deleted. Stop it first."
+        ) from problem
+    entries = counted(game.stored.entries, "entry", "entries")
+    print(f"Deleted game {game.stored.id.hex()[:ID_SHOWN]} and its {entries}, which freed {size(freed)}.")

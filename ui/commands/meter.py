@@ -1,0 +1,53 @@
+"""What the commands for game files share: a progress bar, and figures as people read them."""
+
+import signal
+from datetime import datetime
+from typing import NoReturn
+
+from tqdm import tqdm
+
+BAR_AFTER_S = 0.7
+
+
+class Meter:
+    """A bar on a terminal's standard error, for work that lasts. It leaves nothing behind."""
+
+    def __init__(self) -> None:
+        self._bar: tqdm[NoReturn] | None = None
+        self._task = ""
+
+    def show(self, task: str, done: int, total: int | None) -> None:
+        if self._bar is None or task != self._task:
+            self.close()
+            self._task = task
+            self._bar = tqdm(
+                desc=task,
+                total=total,
+                unit=" entries",
+                unit_scale=True,
+                delay=BAR_AFTER_S,
+                leave=False,
+                disable=None,
+            )
+        self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+def tidy_up_when_terminated() -> None:
+    """Treat a request to end like Ctrl-C, so that drafts and scratch files are removed."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def size(count: int) -> str:
+    return f"{count / 1e6:,.1f} MB" if count >= 10**6 else f"{-(-count // 1000)} kB"
+
+
+def date(time_ms: int) -> str:
+    return datetime.fromtimestamp(time_ms / 1000).strftime("%Y-%m-%d %H:%M")

@@ -1,0 +1,61 @@
+"""`replay`."""
+
+import argparse
+import json
+import socket
+from contextlib import ExitStack
+from typing import cast
+
+from aiohttp import web
+
+from node.launch import bind
+from node.net.interfaces import EVERY_INTERFACE
+from ui.commands.common import address, open_browser, run_async, stop_signal
+from ui.commands.verify import add_file, open_verified
+from ui.web import assets, replays
+from ui.web.entrance import http_origin
+from ui.web.guard import guard, redirect
+from ui.web.hall import DOOR, Door, Hall
+from ui.web.site import log
+from zomes.game import Game
+
+DEFAULT_HTTP = "127.0.0.1", 47473
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_file(parser)
+    add = parser.add_argument
+    add("--http", type=address, metavar="HOST:PORT", help="where to serve the page (default: loopback)")
+    add("--no-browser", action="store_true", help="do not open the browser")
+    add("--json", action="store_true", help="once ready, print one line of JSON")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with ExitStack() as stack:
+        listener = stack.enter_context(bind(socket.SOCK_STREAM, arguments.http, DEFAULT_HTTP, "--http"))
+        game = open_verified(arguments.file, stack).recording.game
+        run_async(_serve(game, listener, arguments))
+    return 0
+
+
+async def _serve(game: Game, listener: socket.socket, arguments: argparse.Namespace) -> None:
+    async def home(_: web.Request) -> web.Response:
+        return redirect(f"/game/{game.id.hex()}/replay")
+
+    stop, app = stop_signal(), web.Application(middlewares=[guard])
+    app[DOOR] = Door(cast(Hall, None), owners=True)  # The owner's guard, which needs no node.
+    app[replays.THEATRE] = replays.Theatre(game)
+    app.add_routes([web.get("/", home), web.get("/static/{name}", assets.static_file), *replays.routes])
+    runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=0.25)
+    await runner.setup()
+    try:
+        await web.SockSite(runner, listener).start()
+        host, port = listener.getsockname()
+        url = http_origin(DEFAULT_HTTP[0] if host == EVERY_INTERFACE else host, port)
+        ready = {"url": url, "game": game.id.hex()}
+        print(json.dumps(ready) if arguments.json else f"The replay is at {url}\nCtrl-C stops it.")
+        if not arguments.no_browser:
+            open_browser(url)
+        await stop.wait()
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,55 @@
+// One match as the node serves it: an outline at once, and each leg's frames when they are needed.
+
+import { request } from "./dom.js";
+
+const LEGS_KEPT = 64;
+
+/** The index of the last of some rising values that is not above `value`, or 0. */
+function lastUpTo(items, value, read = (item) => item) {
+  let [low, high] = [0, items.length];
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (read(items[middle]) <= value) low = middle;
+    else high = middle;
+  }
+  return low;
+}
+
+export class Reel {
+  #legs = new Map();
+
+  static async open(url, turnMs) {
+    return new Reel(url, turnMs, await request(url));
+  }
+
+  constructor(url, turnMs, { bounds, points, whole }) {
+    Object.assign(this, { url, turnMs, points, whole, starts: bounds.slice(0, -1), length: bounds.at(-1) });
+  }
+
+  legAt(time) {
+    return lastUpTo(this.starts, time);
+  }
+
+  has(number) {
+    return number >= this.starts.length || this.#legs.has(number);
+  }
+
+  async load(number) {
+    this.#legs.set(number, await request(`${this.url}/legs/${number}`));
+    if (this.#legs.size > LEGS_KEPT) this.#legs.delete(this.#legs.keys().next().value);
+  }
+
+  /** What to draw at a time, or null until its leg is loaded. The court glides through each turn. */
+  at(time) {
+    const leg = this.#legs.get(this.legAt(time));
+    if (!leg) return null;
+    const index = lastUpTo(leg.frames, time, (frame) => frame.at);
+    const [from, to = from] = leg.frames.slice(index, index + 2);
+    const span = Math.min(to.at - from.at, Math.max(this.turnMs, 32));
+    const part = span ? Math.max(0, 1 - (to.at - time) / span) : 0;
+    const [x, y, L, R] = from.place.map((value, axis) => value + (to.place[axis] - value) * part);
+    const [vx, vy] = [0, 1].map((axis) => (part ? ((to.place[axis] - from.place[axis]) * 1000) / span : 0));
+    const { gauges } = part ? to : from;
+    return { score: leg.score, ball: { x, y, vx, vy }, paddles: { L, R }, gauges, waiting: !index && !part };
+  }
+}
