@@ -38,6 +38,8 @@ class Attestations(Protocol):
 class Standing(NamedTuple):
     time: int
     mark: Mark
+    serve_ms: int = 0
+    """When the mark's rally starts. A node that is waiting for the serve is still playing."""
 
 
 Standings = dict[bytes, Standing]
@@ -114,7 +116,8 @@ class Forks:
         return {
             author
             for author, standing in self.standings.items()
-            if author not in backers and max(standing.time, self._last_vote_ms.get(author, 0)) > since
+            if author not in backers
+            and max(standing.time, standing.serve_ms, self._last_vote_ms.get(author, 0)) > since
         }
 
     def _shortcut(self, root: Mark) -> Mark:

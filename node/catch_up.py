@@ -4,6 +4,7 @@ import asyncio
 from typing import TYPE_CHECKING
 
 from crdt.court import LEFT, RIGHT
+from crdt.entry import MAX_TIME
 from node.directory import READY
 from node.mesh import WINDOW_MS
 from node.net.link import Link
@@ -40,6 +41,7 @@ class CatchUp:
         """True if the node now holds what some node that knows the game holds."""
         node, mesh = self._node, self._room.mesh
         self._asked.clear()
+        began = node.now()
         nearest = sorted(mesh.alive() or node.seeds.peers(), key=lambda link: link.round_trip)[: SOURCES + 1]
         exploring = node.tasks.spawn(mesh.explore(nearest))
         await asyncio.gather(*(node.paths.ping(link, tries=3) for link in nearest if not node.clock.trusted))
@@ -54,8 +56,9 @@ class CatchUp:
             whole = await self.from_holders()
         if not whole or not self._room.table:
             return False
+        # What was signed since is being pushed here. Chasing that too would never end on a slow link.
         for _ in range(MAX_ROUNDS):
-            if not await self._fetch_wants(only_old=False):
+            if not await self._fetch_wants(before_ms=began, again=False):
                 break
         return True
 
@@ -79,7 +82,8 @@ class CatchUp:
             await wait_for_event(self.needed, 2.0)
             self.needed.clear()
             if self._room.caught_up and self._node.wire.links:
-                while await self._fetch_wants(only_old=bool(self._sources())):
+                before_ms = self._node.now() - WINDOW_MS // 2 if self._sources() else MAX_TIME
+                while await self._fetch_wants(before_ms, again=True):
                     pass
             await asyncio.sleep(0.1)
 
@@ -96,19 +100,19 @@ class CatchUp:
         whole, _ = await asyncio.gather(node.repair.pull_heads(link, game, node.horizon()), present)
         return whole
 
-    async def _fetch_wants(self, only_old: bool) -> bool:
+    async def _fetch_wants(self, before_ms: int, again: bool) -> bool:
         """True if anything was due to be asked for."""
         if not self._room.table:
             return False
-        before = self._node.now() - WINDOW_MS // 2
-        wants = [want for want in self._room.table.game.wants() if not only_old or want.since < before]
-        due = [want for want in wants if self._is_due(want)][:MAX_WANTS_AT_ONCE]
+        wants = [want for want in self._room.table.game.wants() if want.since < before_ms]
+        due = [want for want in wants if self._is_due(want, again)][:MAX_WANTS_AT_ONCE]
         await asyncio.gather(*map(self._fetch, due))
         return bool(due)
 
-    def _is_due(self, want: Want) -> bool:
+    def _is_due(self, want: Want, again: bool) -> bool:
         since, when, times = self._asked.get(want.key, (want.since + 1, 0.0, 1))
-        return want.since < since or self._loop.time() - when > ASK_AGAIN_S[min(times, len(ASK_AGAIN_S)) - 1]
+        waited = self._loop.time() - when > ASK_AGAIN_S[min(times, len(ASK_AGAIN_S)) - 1]
+        return want.since < since or (again and waited)
 
     async def _fetch(self, want: Want) -> None:
         node, low = self._node, position(want.since)

@@ -28,9 +28,8 @@ IDLE_SUMMARY_S = 2.0
 BUSY_FOR_S = 6.0
 ANNOUNCE_EVERY_S = 60.0
 LONELY_ANNOUNCE_S = 10.0
-REPEAT_WITHIN_S = 1.0
-ECHO_AFTER_S = 0.02
-LOSSY, VERY_LOSSY = 0.005, 0.12
+ECHOES = ((0.015, 0.003), (0.03, 0.1), (0.045, 0.2))
+"""How long after a push each copy follows, and the loss above which a link gets it."""
 MAX_PULLS_PER_SPAN = (1, 2, 3, 3)
 
 
@@ -49,7 +48,6 @@ class Mesh:
         """Each with its part in the game."""
         self._by_agent: dict[bytes, list[Link]] = {}
         self._rota: deque[Link] = deque()
-        self._pushed: deque[tuple[float, bytes]] = deque(maxlen=2)
         self._pulling: list[set[Link]] = [set() for _ in SPANS_MS]
         self._pulling_heads = False
         self._stirred = asyncio.Event()
@@ -80,9 +78,11 @@ class Mesh:
         if link in self.peers:
             self._rota.appendleft(link)
             self.stir()
-            if not any(other is not link and self._node.wire.alive(other) for other in self.peers):
+            if self.peers[link] != READY:
+                return  # A newcomer has nothing to catch up from, so play goes on.
+            if not any(other is not link and self.peers[other] == READY for other in self.alive()):
                 self._reconnected()
-            elif self.peers[link] == READY and link in self.agreed:
+            elif link in self.agreed:
                 self._pull_heads(link, self._node.horizon())
 
     def lost(self, link: Link) -> None:
@@ -98,28 +98,18 @@ class Mesh:
         self._stirred.set()
 
     def push(self, entry: Entry) -> None:
-        """Send an entry to every peer, with the last one or two again, which hides most loss."""
-        now, wire = self._loop.time(), self._node.wire
-        earlier = [raw for time, raw in self._pushed if now - time < REPEAT_WITHIN_S]
-        self._pushed.append((now, entry.raw))
-        plain = list(entry_messages([entry.raw]))
-        lossy = []
-        for link in self.peers:
-            if now - link.heard < 3 * wire.silence_s:
-                if link.loss < LOSSY:
-                    wire.send(link, plain[0])
-                else:
-                    lossy.append(link)
-        if lossy:
-            self._repeat(lossy, list(entry_messages([*earlier, entry.raw])))
-            self._loop.call_later(ECHO_AFTER_S, self._repeat, lossy, plain)
-            if worst := [link for link in lossy if link.loss > VERY_LOSSY]:
-                self._loop.call_later(3 * ECHO_AFTER_S, self._repeat, worst, plain)
+        """Send an entry to every peer, and again on lossy links, while it can still arrive in time."""
+        since = self._loop.time() - 3 * self._node.wire.silence_s
+        (message,) = entry_messages([entry.raw])
+        links = [link for link in self.peers if link.heard > since]
+        self._send(links, message)
+        for delay_s, loss in ECHOES:
+            if links := [link for link in links if link.loss > loss]:
+                self._loop.call_later(delay_s, self._send, links, message)
 
-    def _repeat(self, links: list[Link], messages: list[bytes]) -> None:
+    def _send(self, links: list[Link], message: bytes) -> None:
         for link in links:
-            for message in messages:
-                self._node.wire.send(link, message)
+            self._node.wire.send(link, message)
 
     async def explore(self, links: list[Link]) -> None:
         """Ask some peers who is in the game, and link up with all of those."""

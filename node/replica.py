@@ -20,8 +20,8 @@ log = logging.getLogger(__name__)
 
 MAX_WAITING = 4096
 MAX_PER_CELL = 4
-"""Beyond so many entries in one cell of a lane, only one that would lead the cell is stored. That
-bounds a flood, and honest nodes still agree, because only the leader has any effect."""
+"""One cell of a lane keeps only so many entries: those with the lowest ids. That bounds a flood, and honest
+nodes end with the same few whatever the order, so repair falls silent. Only the lowest has any effect."""
 HELD_QUOTA_BYTES = 128 * 2**20
 HELD_EXPIRY_MS = 30 * 24 * 3600 * 1000
 COMMIT_AFTER_S = 0.25  # For others' entries only: what a crash loses of those, repair brings back.
@@ -29,6 +29,18 @@ COMMIT_AFTER_S = 0.25  # For others' entries only: what a crash loses of those, 
 
 def lane_of(entry: Entry) -> int:
     return lane_key(entry.anchor.game, entry.type, entry.author, ENTRY_TYPES[entry.type].lane(entry))
+
+
+def _cell_of(entry: Entry) -> tuple[int, int, int]:
+    cell_ms = ENTRY_TYPES[entry.type].cell_ms
+    start = entry.time - entry.time % cell_ms
+    return lane_of(entry), position(start), position(start + cell_ms)
+
+
+def _keys_of(entry: Entry) -> list[int]:
+    game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
+    keys = [game_key(game), anchor_key(entry.anchor), lane_of(entry)]
+    return [*keys, tag_key(game, tag(entry))] if tag else keys
 
 
 class Replica:
@@ -148,8 +160,7 @@ class Replica:
 
     def _admit(self, entry: Entry, missing: list[bytes]) -> None:
         try:
-            if entry.type in ENTRY_TYPES:
-                self._check_room(entry)
+            cell = self._check_room(entry) if entry.type in ENTRY_TYPES else []
             validate(entry, self.get)
         except Invalid as reason:
             self._reject(reason)
@@ -159,6 +170,8 @@ class Replica:
             missing.append(waiting.entry_id)
             return
         self._store(entry)
+        if len(cell) >= MAX_PER_CELL:
+            self._thin_out(entry)
         if self._commit_timer is None:
             self._commit_timer = asyncio.get_running_loop().call_later(COMMIT_AFTER_S, self.commit)
         self.on_entry(entry)
@@ -168,24 +181,28 @@ class Replica:
                 if not self.store.has(waiter.id):
                     self._admit(waiter, missing)
 
-    def _check_room(self, entry: Entry) -> None:
+    def _check_room(self, entry: Entry) -> list[tuple[int, int]]:
+        """Gives what the entry's cell holds already."""
         if entry.time > self._now() + CLOCK_SLACK_MS:
             raise Invalid("too far in the future")
         if self._held_bytes >= HELD_QUOTA_BYTES and game_of(entry) not in self._own_games:
             raise Invalid("over quota")
-        cell_ms = ENTRY_TYPES[entry.type].cell_ms
-        start = entry.time - entry.time % cell_ms
-        cell = self.store.links(lane_of(entry), position(start), position(start + cell_ms))
-        crowded = len(cell) >= MAX_PER_CELL and short_id(entry.id) > min(short for _, short in cell)
-        if crowded and entry.id not in self._waiting:
+        cell = self.store.links(*_cell_of(entry))
+        crowded = len(cell) >= MAX_PER_CELL and short_id(entry.id) > max(short for _, short in cell)
+        if crowded and not (entry.id in self._waiting and ENTRY_TYPES[entry.type].named):
             raise Invalid("flood")
+        return cell
+
+    def _thin_out(self, entry: Entry) -> None:
+        for _, _, raw in sorted(self.store.rows(*_cell_of(entry)), key=lambda row: row[1])[MAX_PER_CELL:]:
+            excess = self.load(raw)
+            self.store.unlink(excess, _keys_of(excess), delete=not ENTRY_TYPES[excess.type].named)
+            self.rejected["flood"] += 1
 
     def _store(self, entry: Entry) -> None:
-        entry_type, game, lane = ENTRY_TYPES[entry.type], game_of(entry), lane_of(entry)
-        keys = [game_key(game), anchor_key(entry.anchor), lane]
-        if entry_type.tag:
-            keys.append(tag_key(game, entry_type.tag(entry)))
-        self.store.add(entry, keys, (lane, entry_type.cell_ms) if entry_type.keeps_heads else None)
+        entry_type, game = ENTRY_TYPES[entry.type], game_of(entry)
+        head_lane = (lane_of(entry), entry_type.cell_ms) if entry_type.keeps_heads else None
+        self.store.add(entry, _keys_of(entry), head_lane)
         self._seen.put(entry.id, None)
         if game not in self._own_games:
             self._held_bytes += len(entry.raw)

@@ -34,6 +34,10 @@ def short_id(entry_id: bytes) -> int:
     return int.from_bytes(entry_id[:8]) >> 1
 
 
+def _place(entry: Entry) -> tuple[int, int]:
+    return entry.time << TIME_SHIFT | int.from_bytes(entry.id[8:11]) >> 4, short_id(entry.id)
+
+
 def game_of(entry: Entry) -> bytes:
     return entry.id if entry.anchor.game == NO_GAME else entry.anchor.game
 
@@ -91,7 +95,7 @@ class Store:
         execute, game = self.db.execute, game_of(entry)
         row = entry.id, game_key(game), entry.type, entry.raw
         seq = execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
-        pos, short = entry.time << TIME_SHIFT | int.from_bytes(entry.id[8:11]) >> 4, short_id(entry.id)
+        pos, short = _place(entry)
         self.db.executemany(
             "INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)", [(k, pos, short, seq) for k in keys]
         )
@@ -103,6 +107,15 @@ class Store:
             self._known.put(head_lane, None)
         growth = self._growth.setdefault(game, [0, 0, 0])
         growth[:] = growth[0] + 1, growth[1] + len(entry.raw), max(growth[2], entry.time)
+
+    def unlink(self, entry: Entry, keys: Iterable[int], *, delete: bool) -> None:
+        """Take an entry out of its keys. Unless it is deleted too, it can still be had by its id."""
+        query = "DELETE FROM links WHERE key = ? AND pos = ? AND short = ?"
+        self.db.executemany(query, [(key, *_place(entry)) for key in keys])
+        if delete:
+            self.db.execute("DELETE FROM entries WHERE id = ?", (entry.id,))
+            growth = self._growth.setdefault(game_of(entry), [0, 0, 0])
+            growth[:2] = growth[0] - 1, growth[1] - len(entry.raw)
 
     def commit(self) -> None:
         self.db.executemany(

@@ -40,7 +40,13 @@ def _describe(entry: Entry) -> dict[str, Any]:
 
 
 ATTESTATION = EntryType(
-    "attestation", _read, _describe, cell_ms=20, tag=lambda entry: entry.content.mark.id, keeps_heads=True
+    "attestation",
+    _read,
+    _describe,
+    cell_ms=20,
+    tag=lambda entry: entry.content.mark.id,
+    keeps_heads=True,
+    named=True,
 )
 
 

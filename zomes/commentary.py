@@ -61,8 +61,9 @@ class Commentary:
         forks, before, settled = self._game.forks, self._settled, position.legs[0].mark
         if settled.id == before.id:
             return False
-        kept = forks.descends(settled, before) or any(leg.mark.id == before.id for leg in position.legs)
-        if not kept and forks.gaps:
+        kept = forks.descends(settled, before)
+        # While a fork is in dispute the settled mark falls back to it, and the outcome is still open.
+        if not kept and (forks.gaps or any(leg.mark.id == before.id for leg in position.legs)):
             return False
         self._settled = settled
         return not kept

@@ -27,7 +27,10 @@ def _read(entry: Entry, _: Rules, __: Lookup) -> Founding:
 
 
 FOUNDING = EntryType(
-    "game", _read, lambda entry: {"name": entry.content.name, "rules": entry.content.rules.settings()}
+    "game",
+    _read,
+    lambda entry: {"name": entry.content.name, "rules": entry.content.rules.settings()},
+    named=True,
 )
 
 

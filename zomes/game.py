@@ -61,7 +61,8 @@ class Game:
             head = self.attestations.get(entry.author)
             if head is None or ATTESTATION.rank(entry) > ATTESTATION.rank(head):
                 self.attestations[entry.author] = entry
-                self.forks.stand(entry.author, Standing(entry.time, mark))
+                serve_ms = mark.rally.start * self.rules.turn_ms
+                self.forks.stand(entry.author, Standing(entry.time, mark, serve_ms))
             else:
                 self.forks.reconsider()
 

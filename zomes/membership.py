@@ -77,5 +77,11 @@ def _describe(entry: Entry) -> dict[str, Any]:
 
 
 MEMBERSHIP = EntryType(
-    "membership", _read, _describe, cell_ms=20, lane=lambda entry: entry.anchor.text, keeps_heads=True
+    "membership",
+    _read,
+    _describe,
+    cell_ms=20,
+    lane=lambda entry: entry.anchor.text,
+    keeps_heads=True,
+    named=True,
 )

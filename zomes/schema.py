@@ -42,6 +42,8 @@ class EntryType:
     tag: Callable[[Entry], bytes] | None = None
     keeps_heads: bool = False
     """Whether a newcomer needs the newest entry of each lane, however old."""
+    named: bool = False
+    """Whether other entries name these, and so need them kept."""
 
     def to_json(self, entry: Entry) -> dict[str, Any]:
         common = {

@@ -170,6 +170,8 @@ class Table:
         for leg in position.legs[1:]:
             if leg.mark.turn * turn_ms + SETTLE_MS <= now:
                 mark = leg.mark
+                if not game.marks.mark(mark.id):
+                    break  # Skipping a mark that nobody has attested would leave a hole in the tree.
         last = game.attestations.get(self._host.agent)
         if last and (last.content.mark.id == mark.id or now - last.time < ATTEST_EVERY_MS):
             return

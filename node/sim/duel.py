@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 
 from crdt.court import LEFT, RIGHT
 from crdt.rules import Rules
-from node.errors import Problem
-from node.scripting.library import Library
 from node.sim.cluster import Cluster, Machine, until
 from node.sim.loop import run_virtually
-from zomes.errors import Refusal
 
 Z_95 = 1.96
 LOOK_EVERY_S = 0.5
@@ -36,19 +33,6 @@ class Match(NamedTuple):
     seconds: float
 
 
-def check_scripts(library: Library, names: Sequence[str]) -> None:
-    """Raises Problem if a script is broken or a bot is missing, either of which would spoil the figures."""
-    for slot in library.files():
-        if not slot.running:
-            fault = "is switched off" if slot.off else "did not load"
-            raise Problem(f"Script {slot.name} {fault}. {slot.problem}. Mend it and run this again.")
-    for name in names:
-        try:
-            library.bot(name)
-        except Refusal as refusal:
-            raise Problem(refusal.message) from None
-
-
 def play(duel: Duel, seed: int) -> Match:
     return run_virtually(_play(duel, seed))
 
@@ -61,7 +45,7 @@ async def _play(duel: Duel, seed: int) -> Match:
     for library in libraries:
         if duel.scripts:
             library.load(duel.scripts)
-        check_scripts(library, duel.names)
+        library.require(*duel.names)
     await until(lambda: all(m.room.caught_up and m.room.mesh.alive() for m in machines), 3600)
     cluster.network.loss = duel.loss
     # The first serve always goes to the right, so the two change ends from seed to seed.
@@ -73,7 +57,7 @@ async def _play(duel: Duel, seed: int) -> Match:
         await asyncio.sleep(LOOK_EVERY_S)
         seconds += LOOK_EVERY_S
         for library in libraries:
-            check_scripts(library, ())
+            library.require()
     rally = host.table.game.timeline.settled.rally
     score, winner = (rally.score_left, rally.score_right), rally.winner(duel.rules)
     for machine in machines:

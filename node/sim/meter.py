@@ -123,7 +123,7 @@ class Meter:
         settled, earlier = position.legs[0].mark, self._attested.get(machine)
         if before is position.mark and earlier is settled:
             return
-        self._shown[machine], self._attested[machine] = position.mark, settled
+        self._shown[machine] = position.mark
         children = [leg.child for leg in position.legs if leg.child]
         referee.history.note([*children, *(leg.mark for leg in position.legs)])
         if machine in self._run.cheaters:
@@ -132,10 +132,13 @@ class Meter:
             referee.derived(child)
         referee.showing(machine, position.mark)
         if before is None or earlier is None:
+            self._attested[machine] = settled
             self._lasting("join_s", machine, False)
             return
-        if referee.history.only_in(earlier, position.mark) and referee.history.only_in(settled, earlier):
-            self.overruled.add(machine)
+        if referee.history.only_in(settled, earlier):
+            self._attested[machine] = settled
+            if referee.history.only_in(earlier, settled):
+                self.overruled.add(machine)
         if before.id != position.mark.id:
             self._changed(machine, before, position.mark)
 

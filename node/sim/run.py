@@ -93,6 +93,8 @@ class Run:
         plays = not self.scenario.players <= machine.number < self.scenario.nodes
         machine.start(*self.random.sample(up, min(len(up), SEEDS)), game=self.game if plays else None)
         self.trace("start", node=machine.number)
+        if plays and self.scenario.scripts:
+            machine.node.scripts.load(self.scenario.scripts)
         if not self.game:
             self.game = machine.context.run(machine.node.found, self.scenario.rules).id
         if plays:
@@ -182,6 +184,8 @@ class Run:
             await asyncio.sleep(SAMPLE_S)
             samples += 1
             honest = self.honest
+            for machine in honest if self.scenario.scripts else ():
+                machine.node.scripts.require()
             self._agreed = self.meter.sample(honest)
             if self._agreed and self._calm_since is not None:
                 self.meter.stretch("heal_s", self.time - self._calm_since)

@@ -54,6 +54,7 @@ class Scenario:
     rules: Rules = LIVE
     brains: tuple[str, ...] = ("human",)
     """Node n's bot has brain n, counting round and round."""
+    scripts: Path | None = None
     cpu: bool = False
     sweep: int = 3
     """How many seeds the full sweep gives this scenario."""
