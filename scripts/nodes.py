@@ -54,10 +54,23 @@ class NodeProcess:
 
     def call(self, function: str, **args: object) -> Any:
         """`function` is "zome/name", or just the name of one in the voting zome."""
+        return self.post(f"/fn/{function}" if "/" in function else f"/fn/voting/{function}", **args)
+
+    def post(self, path: str, /, **args: object) -> Any:
+        return self._request("POST", path, json.dumps(args))
+
+    def get(self, route: str) -> Any:
+        """What the owner's page gets from a route of the game, such as "state"."""
+        return self._request("GET", f"/game/{self.game}/{route}", None)
+
+    @property
+    def game_url(self) -> str:
+        return f"{self.url.rstrip('/')}/game/{self.game}"
+
+    def _request(self, method: str, path: str, body: str | None) -> Any:
         connection = HTTPConnection(urlsplit(self.url).netloc, timeout=30)
         try:
-            path = function if "/" in function else f"voting/{function}"
-            connection.request("POST", f"/fn/{path}", json.dumps(args))
+            connection.request(method, path, body)
             response = connection.getresponse()
             result = json.load(response)
         finally:
