@@ -87,14 +87,27 @@ class Library:
         """Each file that has a good version, switched off or not, in order of name."""
         return ((slot, slot.version.script) for slot in self.files() if slot.version)
 
+    def own_bots(self) -> list[str]:
+        return [slot.name for slot, script in self.scripts() if script.brain]
+
     def bot_names(self) -> list[str]:
-        return list(dict.fromkeys([*BRAINS, *(slot.name for slot, script in self.scripts() if script.brain)]))
+        return list(dict.fromkeys([*BRAINS, *self.own_bots()]))
 
     def bot(self, name: object) -> Callable[[Sight], int | None]:
         """A brain that follows the script's reloads, and is silent while that is off or gone."""
         if not isinstance(name, str) or name not in self.bot_names():
             raise Refusal("NotFound", f"No bot has that name; there are {', '.join(self.bot_names())}.")
         return partial(self._think, name)
+
+    def require(self, *bots: str) -> None:
+        """For the simulator: raises Problem if a script is broken or a bot is missing."""
+        for slot in self.files():
+            if slot.problem and not slot.running:
+                fault = "was switched off" if slot.off else "did not load"
+                raise Problem(f"Script {slot.name} {fault}. {slot.problem}.")
+        for name in bots:
+            if name not in self.bot_names():
+                raise Problem(f"No bot called {name!r}; there are {', '.join(self.bot_names())}.")
 
     def function(self, name: str) -> Callable[..., Any]:
         """Of "file.function", or the bot of "file"."""

@@ -3,19 +3,20 @@
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing import get_context
-from typing import Any
+from typing import Any, TypeVar
 
 from crdt.codec import digest
 from node.sim.figures import pool
-from node.sim.run import Result
 from node.sim.scenario import Scenario
+
+T = TypeVar("T")
 
 
 def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends its workers.
 
 
-def sweep(run_seed: Callable[[int], Result], seeds: Sequence[int], jobs: int) -> Iterator[Result]:
+def sweep(run_seed: Callable[[int], T], seeds: Sequence[int], jobs: int) -> Iterator[T]:
     """Results in the order of the seeds. With more than one job, `run_seed` must pickle."""
     if jobs == 1:
         yield from map(run_seed, seeds)

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import logging
 import os
 import re
 import sys
@@ -22,7 +21,8 @@ from node.sim.report import report
 from node.sim.run import Result, simulate
 from node.sim.scenario import Mistake, Scenario, number, read_scenario, shipped
 from node.sim.sweep import summarise, sweep
-from ui.commands.common import command_line
+from ui.commands import duel
+from ui.commands.common import add_scripts, command_line
 
 MAX_SEEDS = 1_000_000
 MAX_BREACHES_SHOWN = 10
@@ -65,6 +65,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     jobs = partial(_number, "jobs", limits=(int, 1, 256))
     add("--jobs", type=jobs, metavar="N", help="seeds to run at once (default: one for each core)")
     add("--rules", metavar="NAME_OR_FILE", help="live, classic or a TOML file")
+    add_scripts(parser)
+    add("--duel", nargs=2, metavar="BOT", help="play two bots, a match for each seed (default: 1..20)")
     add("--cpu", action="store_true", help="also measure CPU per node, which varies from run to run")
     add("--trace", type=Path, metavar="FILE", help="write every event, as JSON lines")
     add("--report", type=Path, metavar="FILE", help="write an HTML page with plots")
@@ -77,6 +79,8 @@ def _scenario(arguments: argparse.Namespace) -> Scenario:
     if arguments.rules:
         changes["rules"] = read_rules(arguments.rules)
     scenario = replace(scenario, cpu=scenario.cpu or arguments.cpu, **changes)
+    if arguments.scripts:
+        scenario = duel.with_scripts(scenario, arguments.scripts)
     try:
         scenario.check()
     except Mistake as error:
@@ -86,7 +90,7 @@ def _scenario(arguments: argparse.Namespace) -> Scenario:
 
 def _repeat(arguments: argparse.Namespace, seeds: range) -> str:
     words = [arguments.scenario] if arguments.scenario else []
-    for key in (*OVERRIDES, "rules"):
+    for key in (*OVERRIDES, "rules", "scripts"):
         if (value := getattr(arguments, key)) is not None:
             words += [f"--{key}", str(value)]
     which = ("--seeds", f"{seeds[0]}..{seeds[-1]}") if len(seeds) > 1 else ("--seed", str(seeds[0]))
@@ -94,7 +98,7 @@ def _repeat(arguments: argparse.Namespace, seeds: range) -> str:
 
 
 def _run_seed(scenario: Scenario, seed: int, **options: Any) -> Result:
-    logging.getLogger("node").setLevel(logging.ERROR)  # The simulated nodes' advice is for nobody.
+    duel.quieten()
     return simulate(scenario, seed, **options)
 
 
@@ -136,6 +140,8 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"{name:<16}{read_scenario(name).about}")
         return 0
     scenario, seeds = _scenario(arguments), arguments.seeds or range(1, 2)
+    if arguments.duel:
+        return duel.run(arguments, scenario)
     try:
         with ExitStack() as stack:  # Opened first, so that a bad path does not waste the run.
             trace, page = (

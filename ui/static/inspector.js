@@ -18,7 +18,15 @@ const hash = (text, length = 8) => element("code", { title: text }, text.slice(0
 const signedMs = (ms) => (ms === null ? "–" : `${ms > 0 ? "+" : ""}${number(ms)} ms`);
 const clock = (ms) => (ms === null ? "–" : new Date(ms).toLocaleTimeString("en-GB"));
 const facts = (pairs) => pairs.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]);
-const anchorName = ({ anchorType, anchorText }) => `${anchorType} ${anchorText.replace(/([0-9a-f]{8})[0-9a-f]{32,}/, "$1")}`.trim();
+const shortened = (text) => text.replace(/([0-9a-f]{8})[0-9a-f]{32,}/g, "$1");
+const anchorName = ({ anchorType, anchorText }) => `${anchorType} ${shortened(anchorText)}`.trim();
+
+/** An object's fields on one line, with nested ones in brackets. */
+function spelled(fields) {
+  const shown = (value) => (value instanceof Object ? `(${spelled(value)})` : shortened(String(value)));
+  const label = (key) => (Array.isArray(fields) ? "" : `${key} `);
+  return Object.entries(fields).map(([key, value]) => label(key) + shown(value)).join(", ");
+}
 
 function who(agent) {
   const name = agent === latest.agent ? "this node" : latest.peers.find((peer) => peer.agent === agent)?.name;
@@ -40,7 +48,7 @@ function fill(id, ...children) {
   const [target, focused] = [byId(id), document.activeElement.id];
   const fresh = target.cloneNode();
   fresh.append(...children);
-  if (fresh.isEqualNode(target)) return;
+  if (fresh.isEqualNode(target) || target.matches(":active")) return; // A click in progress needs its button.
   target.replaceChildren(...fresh.childNodes);
   if (focused) byId(focused)?.focus({ preventScroll: true });
 }
@@ -57,7 +65,7 @@ function showAgreement({ agreement: { verdict, peers, differing, digest, desyncs
     ["This node", element("span", {}, hash(latest.agent), `, ${status.replace("-", " ")}`)],
     ["Digest of the state", digest ? hash(digest) : "–"],
     ["Same votes, other result", tinted(desyncs ? "bad" : "", number(desyncs))],
-    ["Shared clock, less this machine's", signedMs(clockOffsetMs)],
+    ["Shared clock's offset", signedMs(clockOffsetMs)],
   ]));
 }
 
@@ -90,7 +98,7 @@ function showPeers({ peers }) {
     Node: (peer) => who(peer.agent),
     Part: part,
     Path: (peer) => element("span", {}, ...(peer.direct ? ["direct ", tinted("soft", peer.address)] : ["relayed by ", who(peer.via)])),
-    "#Round trip": (peer) => `${peer.roundTripMs.toFixed(1)} ms`,
+    "#Round trip": (peer) => (peer.roundTripMs < 1 ? "under 1 ms" : `${number(Math.round(peer.roundTripMs))} ms`),
     "#Loss": (peer) => `${(peer.loss * 100).toFixed(1)}%`,
     "#Clock offset": (peer) => signedMs(peer.clockOffsetMs),
     Entries: (peer) => (peer.alive && peer.sameEntries !== null ? entries(peer) : "–"),
@@ -125,13 +133,12 @@ async function openAnchor(anchor) {
   const holders = Object.entries(copies).map(([agent, copy]) => element("span", {}, who(agent), " · ", tinted(...COPIES[copy])));
   fill("holders", element("div", { class: "chips" }, who(latest.agent), ...holders));
   setText(byId("entries-title"), `Entries: the newest ${newestEntries.length} of ${number(entries)}`);
-  const brief = (value) => JSON.stringify(value).replace(/([0-9a-f]{8})[0-9a-f]{32,}/g, "$1");
   fill("entries", table({
     Time: (entry) => clock(entry.time),
     Hash: (entry) => hash(entry.hash),
     Author: (entry) => who(entry.agentHash),
     Content: ({ hash, type, agentHash, time, ...content }) =>
-      element("bdi", { class: "soft" }, Object.entries(content).map(([key, value]) => `${key} ${brief(value)}`).join(", ")),
+      element("bdi", { class: "soft" }, spelled(content)),
   }, newestEntries, "This node holds nothing under it."));
 }
 
