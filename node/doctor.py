@@ -100,6 +100,7 @@ class Doctor:
             say(self._why_not(addresses))
             return False
         await self._check_link(links[0])
+        await asyncio.gather(*map(self._paths.ping, links[1:]))
         await self._check_game(links[0], self._invite.game)
         own = self.wire.own
         if own.ports_vary:

@@ -1,0 +1,1 @@
+"""Fuzzing of everything that reads what others send: datagrams, entries, invites and game files."""

@@ -1,0 +1,112 @@
+"""Real nodes in a game in virtual time, one of which sends whatever the fuzzer likes. No socket is opened."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Coroutine
+from typing import Any
+
+from crdt.codec import decode, encode
+from crdt.entry import Entry
+from node.net.link import MAX_MESSAGE_BYTES, Link, Message, Route
+from node.sim.cluster import Cluster, until
+from node.sim.loop import VirtualLoop
+from scripts.fuzz.damage import Dice, damage
+from zomes.founding import GAMES
+from zomes.keys import anchor_key, game_key
+
+SPECIMENS_OF_A_KIND = 16
+STEP_S = 0.003
+
+
+class Rig:
+    def __init__(self) -> None:
+        self._runner = asyncio.Runner(loop_factory=VirtualLoop)
+        self._failures: list[BaseException] = []
+        self._runner.get_loop().set_exception_handler(
+            lambda _, context: self._failures.append(
+                context.get("exception") or RuntimeError(context["message"])
+            )
+        )
+        self.messages: defaultdict[int, list[Any]] = defaultdict(list)
+        """Honest messages of every kind, to start from."""
+        self.datagrams: list[bytes] = []
+        self.entries: list[Entry] = []
+        self.spoil_replies: Dice | None = None
+        self.run(self._set_up())
+
+    def run(self, work: Coroutine[Any, Any, object]) -> None:
+        """Raises whatever any node's callbacks or tasks have raised meanwhile."""
+        self._runner.get_loop().run_until_complete(work)
+        if self._failures:
+            raise self._failures.pop(0)
+
+    def close(self) -> None:
+        async def stop() -> None:
+            for machine in self._cluster.running:
+                machine.crash()
+
+        self.run(stop())
+        self._runner.close()
+
+    async def link(self) -> Link:
+        """The rogue's link to the victim, made anew if the fuzzer has said goodbye."""
+        rogue, victim = self.rogue.node.wire, self.victim.node.wire
+        if rogue.peer not in victim.links or victim.peer not in rogue.links:
+            assert await rogue.dial([self.victim.address])
+            await self.rogue.node.directory.ask(rogue.links[victim.peer], self.game)
+        return rogue.links[victim.peer]
+
+    async def send(self, message: object) -> None:
+        self._send(await self.link(), encode(message), None)
+        await asyncio.sleep(STEP_S)
+
+    async def victim_works(self) -> None:
+        """A newcomer can still get the game from it."""
+        newcomer = self._cluster.join(self.victim)
+        await until(lambda: newcomer.room.status == "live")
+        await newcomer.node.call("voting", "getState", {})
+        newcomer.quit()
+
+    async def _set_up(self) -> None:
+        cluster = self._cluster = Cluster(seed=1, latency_ms=1)
+        self.victim = cluster.found(fills=True)
+        self.game = self.victim.room.id
+        self.rogue = cluster.join(self.victim)
+        node = self.rogue.node
+        self._send = node.wire.send
+        node.wire.send = self._intercept  # type: ignore[method-assign]
+        cluster.network.filters.append(self._record)
+        await until(lambda: self.rogue.room.status == "live")
+        bystander = cluster.join(self.victim).node.wire.peer
+        await node.call("voting", "register", {"name": "rogue"})
+        await node.call("anchors", "anchor", {"anchorType": "a", "anchorText": "b"})
+        await node.call("lobby", "createGame", {"name": "another"})
+        await node.call("chat", "say", {"text": "hello"})
+        await node.call("chat", "hint", {"y": 50})
+        for turn in range(40):
+            await node.call("voting", "vote", {"move": turn % 3 - 1, "hold": 5})
+            await asyncio.sleep(0.15)
+        link, key = await self.link(), game_key(self.game)
+        bounds = [0, node.horizon()]
+        node.rpc.tell(link, Message.COMPARE, key, bounds, node.repair.fingerprints(key, bounds))
+        for kind in (Message.RELAY, Message.RELAYED):
+            node.rpc.tell(link, kind, bystander, self.datagrams[0])
+        self.messages[Message.BYE].append([Message.BYE, 0])
+        self.history = node.query(key)
+        self.founded_ms = node.now()
+        own = [entry for entry in self.history + node.query(anchor_key(GAMES)) if entry.author == node.agent]
+        self.entries = list({(entry.type, entry.id[0] % 4): entry for entry in own}.values())
+        cluster.network.filters.remove(self._record)
+
+    def _record(self, source: object, target: object, datagram: bytes) -> bool:
+        if target == self.victim.address and len(self.datagrams) < 200:
+            self.datagrams.append(datagram)
+        return False
+
+    def _intercept(self, link: Link, message: bytes, route: Route | None = None) -> None:
+        fields = decode(message)
+        if fields[0] == Message.REPLY and self.spoil_replies:
+            message = encode([*fields[:2], damage(fields[2], self.spoil_replies)])[:MAX_MESSAGE_BYTES]
+        elif len(kept := self.messages[fields[0]]) < SPECIMENS_OF_A_KIND:
+            kept.append(fields)
+        self._send(link, message, route)

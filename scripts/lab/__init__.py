@@ -1,0 +1,1 @@
+"""Real nodes behind real NAT, in Linux network namespaces that reach nothing else."""

@@ -1,0 +1,258 @@
+"""What the lab proves. Each trial raises if it fails, and returns what it measured."""
+
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
+
+import psutil
+
+from node.invite import Invite
+from scripts.lab.network import MAPPING_LIFE_S, Home, Host, Lab, LabNode
+from scripts.nodes import PANOPTIPONG, Refused, wait_until
+
+TRIALS: dict[str, Callable[[Lab], str]] = {}
+LOCAL_ONLY = "works only on your local network"
+
+
+def trial(function: Callable[[Lab], str]) -> Callable[[Lab], str]:
+    TRIALS[function.__name__.replace("_", "-")] = function
+    return function
+
+
+def check(condition: object, what: str) -> None:
+    if not condition:
+        raise AssertionError(f"Not so: {what}")
+
+
+def seat(*nodes: LabNode) -> None:
+    for node in nodes:
+        wait_until(lambda: node.get("state")["status"]["link"] == "live")  # noqa: B023
+        node.call("register")
+
+
+def delivery_s(sender: LabNode, receiver: LabNode, patience_s: float = 30.0) -> float:
+    """From a vote's being stored on one node to its showing on the other."""
+    vote, started = wait_until(lambda: _vote(sender)), time.monotonic()
+    wait_until(lambda: vote in [found["hash"] for found in receiver.call("getVotesAfterVote")], patience_s)
+    return time.monotonic() - started
+
+
+def _vote(node: LabNode) -> str | None:
+    try:
+        return str(node.call("vote", move=0))
+    except Refused:  # Still catching up.
+        return None
+
+
+def play(*nodes: LabNode) -> float:
+    """Every node's vote reaches every other. Gives the longest wait."""
+    return max(delivery_s(sender, receiver) for sender, receiver in permutations(nodes, 2))
+
+
+def recovery_s(change: Callable[[], None], *nodes: LabNode) -> float:
+    """From the start of a change until votes have gone both ways."""
+    started = time.monotonic()
+    change()
+    play(*nodes)
+    return time.monotonic() - started
+
+
+def go_direct(home: Home, *nodes: LabNode) -> None:
+    """Play until the votes come into a home straight from another."""
+
+    def are_direct() -> bool:
+        before = home.packets_from_other_homes()
+        for _ in range(10):
+            play(*nodes)
+        return home.packets_from_other_homes() >= before + 10
+
+    wait_until(are_direct)
+
+
+def hosts_in(invite: str) -> list[str]:
+    return [host for host, _ in Invite.parse(invite).addresses]
+
+
+def invite_now(node: LabNode) -> str:
+    return str(node.get("invite")["invite"])
+
+
+def two_homes(lab: Lab, first: Host, second: Host) -> tuple[LabNode, LabNode, LabNode]:
+    """Two players in a game of their own, and a server that is in their network but not in that game."""
+    server = lab.server().start("--rules", "classic")
+    ann = first.start(server.invite, "--rules", "live")
+    wait_until(lambda: server.host.address in hosts_in(invite_now(ann)))
+    bob = second.start(invite_now(ann))
+    check(ann.game == bob.game != server.game, "the players have a game of their own")
+    seat(ann, bob)
+    return server, ann, bob
+
+
+@trial
+def punch(lab: Lab) -> str:
+    """Two homes find a direct path, and keep it through an idle spell with the server gone."""
+    homes = lab.home(), lab.home()
+    server, ann, bob = two_homes(lab, homes[0].machine(), homes[1].machine())
+    check(homes[0].address in hosts_in(invite_now(ann)), "the outside address is learnt")
+    wait_until(lambda: all(home.packets_from_other_homes() > 5 for home in homes))
+    server.kill()
+    time.sleep(MAPPING_LIFE_S + 5)
+    slowest = play(ann, bob)
+    check(slowest < 1, "the path is still open")
+    return f"direct; after {MAPPING_LIFE_S + 5} s idle with no server, a vote took {slowest * 1000:.0f} ms"
+
+
+@trial
+def relay(lab: Lab) -> str:
+    """Two homes that cannot be punched play through a relay, and move to another when it dies."""
+    homes = lab.home(punchable=False), lab.home(punchable=False)
+    server, ann, bob = two_homes(lab, homes[0].machine(), homes[1].machine())
+    slowest = play(ann, bob)
+    spare = lab.server().start(invite_now(ann))
+    seat(spare)
+    play(ann, bob, spare)
+    status, words = homes[1].machine().doctor(invite_now(spare))
+    check(status == 0 and "different port" in words, f"doctor knows the kind of router: {words}")
+    server.kill()
+    time.sleep(6)
+    check(play(ann, bob) < 0.2, "votes are pushed through the other relay")
+    check(not any(home.packets_from_other_homes() for home in homes), "nothing went direct")
+    return f"a relayed vote took {slowest * 1000:.0f} ms"
+
+
+@trial
+def shared_router(lab: Lab) -> str:
+    """Two machines in one home, whose router does not loop back, need no relay."""
+    home = lab.home(punchable=False)
+    server, ann, bob = two_homes(lab, home.machine(), home.machine())
+    server.kill()
+    play(ann, bob)
+    return "played on without the server"
+
+
+@trial
+def move(lab: Lab) -> str:
+    """Mid-game a laptop joins another network, and then its router gets a new address."""
+    home, cafe = lab.home(), lab.home()
+    server, ann, bob = two_homes(lab, home.machine(), lab.home().machine())
+    old = ann.host.address
+
+    def walk_to_the_cafe() -> None:
+        ann.host.ip("link delete wlan0")
+        _vote(ann)  # Sending with no network at all must do no harm.
+        cafe.connect(ann.host)
+
+    go_direct(home, ann, bob)
+    moved = recovery_s(walk_to_the_cafe, ann, bob)
+    wait_until(lambda: {ann.host.address, cafe.address} <= set(hosts_in(invite_now(ann))))
+    check({old, home.address}.isdisjoint(hosts_in(invite_now(ann))), "the invite drops the old addresses")
+    go_direct(cafe, ann, bob)
+    renumbered = recovery_s(cafe.renumber, ann, bob)
+    wait_until(lambda: cafe.address in hosts_in(invite_now(ann)))
+    go_direct(cafe, ann, bob)
+    server.kill()
+    play(ann, bob)
+    return f"votes flowed {moved:.1f} s after the move and {renumbered:.1f} s after the new address"
+
+
+@trial
+def upnp(lab: Lab) -> str:
+    """A founder at home is reachable by the first invite that it prints, and leaves no mapping behind."""
+    home = lab.home(punchable=False, upnp=True)
+    laptop = home.machine()
+    status, words = laptop.doctor()
+    check(status == 0 and "Friends anywhere" in words and not home.forwards(), f"doctor tries it: {words}")
+    founder, output = laptop.spawn(*PANOPTIPONG, "node", "--data-dir", str(lab.folder / "founder"))
+    invite = wait_until(lambda: re.findall(r"pong1\w+", output.read_text()))[0]
+    check(hosts_in(invite)[0] == home.address, "the printed invite leads with the router's address")
+    friends = [lab.home(punchable=False).machine().start(invite) for _ in range(2)]
+    seat(*friends)
+    play(*friends)
+    check(LOCAL_ONLY not in output.read_text(), "no false warning")
+    check(home.address in hosts_in(invite_now(friends[0])), "a friend's invite passes the address on")
+    megabytes = psutil.Process(founder.pid).memory_info().rss / 1e6
+    founder.terminate()
+    check(founder.wait(10) == 0 and not home.forwards(), "the mapping is removed on exit")
+    return f"three unpunchable homes played; the founder used {megabytes:.0f} MB"
+
+
+@trial
+def upnp_changes(lab: Lab) -> str:
+    """Two nodes share a router, which then restarts with a new address."""
+    home = lab.home(upnp=True)
+    nodes = [home.machine().start() for _ in range(2)]
+    wait_until(lambda: all("Friends now join" in node.log.read_text() for node in nodes))
+    doors = {Invite.parse(invite_now(node)).addresses[0] for node in nodes}
+    check(len(doors) == home.forwards() == 2, "each has a port of its own")
+    home.renumber()
+    home.start_upnp()
+    started = time.monotonic()
+    wait_until(lambda: all(home.address in hosts_in(invite_now(node)) for node in nodes), 60)
+    took = time.monotonic() - started
+    for node in nodes:
+        wait_until(lambda: invite_now(node) in node.log.read_text())  # noqa: B023
+        seat(lab.home().machine().start(invite_now(node)))
+    return f"both ports were forwarded again, and new invites printed, after {took:.0f} s"
+
+
+@trial
+def local_only(lab: Lab) -> str:
+    """An invite that cannot work from elsewhere says so, and doctor tells the friend why."""
+    plain, willing = lab.home(), lab.home(upnp=True)
+    cases = {
+        "switch on UPnP": plain.machine().start(),
+        "without --no-upnp": willing.machine().start("--no-upnp"),
+        "behind another": lab.home(upnp=True, upstream=lab.home()).machine().start(),
+    }
+    for advice, node in cases.items():
+        wait_until(lambda: advice in node.log.read_text())  # noqa: B023
+        check(LOCAL_ONLY in node.log.read_text() and advice in node.get("invite")["caveat"], advice)
+    check(not willing.forwards(), "--no-upnp asks for nothing")
+    invite = cases["switch on UPnP"].invite
+    status, words = lab.home().machine().doctor(invite)
+    check(status == 1 and "only on the sender's own network" in words, f"doctor explains: {words}")
+    status, words = plain.machine().doctor(invite)
+    check(status == 0 and "You can join" in words, f"it works next door: {words}")
+    return "no UPnP, --no-upnp and two routers each got their own advice"
+
+
+@trial
+def host_name(lab: Lab) -> str:
+    """A port forwarded by hand, under a name that follows the router's address."""
+    home = lab.home()
+    laptop = home.machine()
+    home.nft(f"add rule inet filter prerouting iifname wan udp dport 5000 dnat ip to {laptop.address}:47470")
+    home.nft("add rule inet filter forward ct status dnat accept")
+    lab.name("pong.example.org", home.address)
+    founder = laptop.start("--advertise", "pong.example.org:5000", "--no-upnp")
+    friend = lab.home(punchable=False).machine().start(founder.invite)
+    seat(founder, friend)
+    play(founder, friend)
+    check("pong.example.org" in hosts_in(invite_now(friend)), "a friend's invite passes the name on")
+    check(LOCAL_ONLY not in founder.log.read_text(), "no false warning")
+
+    def renumber() -> None:
+        home.renumber()
+        lab.name("pong.example.org", home.address)
+
+    return f"votes flowed {recovery_s(renumber, founder, friend):.1f} s after the only way in had moved"
+
+
+@trial
+def lan(lab: Lab) -> str:
+    """Nodes that start together with --lan end up in one game. Others stay out, and are not found."""
+    home = lab.home()
+    private = home.machine().start()
+    with ThreadPoolExecutor() as pool:
+        nodes = list(pool.map(lambda host: host.start("--lan"), [home.machine() for _ in range(3)]))
+    late, started = home.machine(), time.monotonic()
+    nodes.append(late.start("--lan"))
+    took = time.monotonic() - started
+    check(len({node.game for node in nodes}) == 1 and private.game != nodes[0].game, "one open game")
+    check(lab.home().machine().start("--lan").game != nodes[0].game, "it is not seen next door")
+    seat(*nodes)
+    play(*nodes)
+    megabytes = psutil.Process(nodes[-1].process.pid).memory_info().rss / 1e6
+    return f"four nodes in one game; the last was ready in {took:.1f} s, and used {megabytes:.0f} MB"
