@@ -49,7 +49,10 @@ class CatchUp:
             [exploring], timeout=GREETING_S + max((4 * link.round_trip for link in nearest), default=0)
         )
         if not self._sources():
-            await mesh.announce()
+            node.tasks.spawn(self._holders())  # Dead peers slow every lookup, so they all start at once.
+            announcing = node.tasks.spawn(mesh.announce())
+            while not (announcing.done() or self._sources()):
+                await asyncio.wait([announcing], timeout=0.05)
         if sources := self._sources():
             whole = any(await asyncio.gather(*map(self._from_player, sources)))
         else:
@@ -65,16 +68,18 @@ class CatchUp:
     async def from_holders(self) -> bool:
         """Read the heads from the DHT, which works with every author gone."""
         node, game = self._node, self._room.id
-        if not node.store.has(game):
-            holders = await node.dht.holders(GAMES.id)
-            await asyncio.gather(*(node.repair.get(link, [game]) for link in holders))
-        anchors = marks_anchor(game), members_anchor(game, LEFT), members_anchor(game, RIGHT)
-        found = await asyncio.gather(*(node.dht.holders(anchor.id) for anchor in anchors))
-        holders = list(dict.fromkeys(link for links in found for link in links))
-        pulled = await asyncio.gather(
-            *(node.repair.pull_heads(link, game, node.horizon()) for link in holders)
-        )
-        return any(pulled)
+
+        async def pull(link: Link) -> bool:
+            await node.repair.get(link, [game])
+            return await node.repair.pull_heads(link, game, node.horizon())
+
+        return any(await asyncio.gather(*map(pull, await self._holders())))
+
+    async def _holders(self) -> list[Link]:
+        game = self._room.id
+        anchors = GAMES, marks_anchor(game), members_anchor(game, LEFT), members_anchor(game, RIGHT)
+        found = await asyncio.gather(*(self._node.dht.holders(anchor.id) for anchor in anchors))
+        return list(dict.fromkeys(link for links in found for link in links))
 
     async def watch_forever(self) -> None:
         """Summaries keep recent play in step. This fetches what lies before it, or is on no peer."""

@@ -28,6 +28,7 @@ IDLE_SUMMARY_S = 2.0
 BUSY_FOR_S = 6.0
 ANNOUNCE_EVERY_S = 60.0
 LONELY_ANNOUNCE_S = 10.0
+LISTINGS = 4
 ECHOES = ((0.015, 0.003), (0.03, 0.1), (0.045, 0.2))
 """How long after a push each copy follows, and the loss above which a link gets it."""
 MAX_PULLS_PER_SPAN = (1, 2, 3, 3)
@@ -112,15 +113,16 @@ class Mesh:
             self._node.wire.send(link, message)
 
     async def explore(self, links: list[Link]) -> None:
-        """Ask some peers who is in the game, and link up with all of those."""
+        """Tell some peers of this node, ask a few who else is in the game, and link up with all of those."""
         self._explored = self._loop.time()
-        await asyncio.gather(*map(self._explore, links))
+        links = self._node.world.random.sample(links, len(links))
+        await asyncio.gather(*(self._explore(link, n < LISTINGS) for n, link in enumerate(links)))
 
     async def announce(self) -> None:
         await self.explore(await self._node.dht.holders(self._game))
 
-    async def _explore(self, link: Link) -> None:
-        if listing := await self._node.directory.ask(link, self._game):
+    async def _explore(self, link: Link, with_contacts: bool) -> None:
+        if listing := await self._node.directory.ask(link, self._game, with_contacts=with_contacts):
             known = {peer.peer for peer in self.peers} | {self._node.wire.peer}
             await asyncio.gather(*(self._greet(c, link) for c in listing.contacts if c.peer not in known))
 

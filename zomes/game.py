@@ -36,6 +36,7 @@ class Game:
     def __init__(self, host: Host, founding: Entry) -> None:
         self._host = host
         self.id = founding.id
+        self._founded_ms = founding.time
         self.name: str = founding.content.name
         self.rules: Rules = founding.content.rules
         self.root = first_mark(self.id, self.rules)
@@ -130,9 +131,9 @@ class Game:
         }
 
     def vote_wants(self, mark: Mark) -> list[Want]:
-        first_turn = self.timeline.first_needed_turn(mark)
+        since = max(self.timeline.first_needed_turn(mark) * self.rules.turn_ms, self._founded_ms)
         anchors = (votes_anchor(self.id, team, mark.rally_id) for team in (LEFT, RIGHT))
-        return [Want(anchor, anchor_key(anchor), first_turn * self.rules.turn_ms) for anchor in anchors]
+        return [Want(anchor, anchor_key(anchor), since) for anchor in anchors]
 
     def wants(self) -> list[Want]:
         """What the state depends on beyond the heads. Missing marks come first: they decide the rest."""

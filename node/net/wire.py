@@ -80,10 +80,13 @@ class Wire(asyncio.DatagramProtocol):
         answered: asyncio.Future[Link] = self._loop.create_future()
         self._dialling[session_id] = answered, agent
         try:
+            # Most peers answer directly, so a relay is troubled only from the second try.
+            due = [route for route in routes if not isinstance(route, Relayed)] or routes
             for wait in DIAL_WAITS_S:
-                for route in routes:
+                for route in due:
                     self._approach(route)
                     self._transmit(hello, route)
+                due = routes
                 await asyncio.wait([answered], timeout=wait)
                 if answered.done():
                     return answered.result()

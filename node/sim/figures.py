@@ -32,7 +32,7 @@ FIGURES: dict[str, tuple[Pool, str]] = {
     "rejected": (sum, "entries refused by honest nodes"),
     "relayed": (sum, "links that ended up through a relay"),
     "unread": (sum, "published entries that a reader could not get from the DHT"),
-    "lookup_hops": (max, "most steps in a recent DHT lookup"),
+    "lookup_hops": (max, "most steps in a sample of DHT lookups"),
     "seats": (max, "seats taken at the end"),
     "cpu_share": (fmean, "share of a core that the average node used in play"),
 }

@@ -1,6 +1,7 @@
 """One run: gather the nodes, play through the faults, heal, and see what held."""
 
 import asyncio
+import gc
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -25,6 +26,7 @@ ARRIVALS_PER_S = 50
 PATIENCE_S = 60.0
 """How long nodes get to go live, and later to agree."""
 SEEDS = 3
+COLLECT_AFTER_OBJECTS = 200_000
 
 
 class Result(NamedTuple):
@@ -232,4 +234,10 @@ def simulate(
     async def main() -> Result:
         return await Run(scenario, seed, tracing).play(progress)
 
-    return run_virtually(main())
+    # Thousands of nodes make so many lasting objects that looking for cycles would take a fifth of the time.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
+    try:
+        return run_virtually(main())
+    finally:
+        gc.set_threshold(*thresholds)

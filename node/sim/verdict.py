@@ -4,6 +4,7 @@ import asyncio
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from crdt.codec import HASH_BYTES
 from crdt.court import LEFT, RIGHT
 from crdt.timeline import END_OF_TIME
 from node.sim.cluster import Machine
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 CONVERGE_S = 90
 SETTLING_S = 1.5  # For the last holds to run out, and the last mark to be attested.
+LOOKUPS = 30
 QUIET_S = 4.0
 PUBLISHED_S = 2.0
 """An entry whose node lived this much longer is owed to readers of the DHT."""
@@ -35,6 +37,11 @@ async def _unread(run: "Run", reader: Machine) -> int:
     return sum(not reader.store.has(entry.id) for entry in owed)
 
 
+async def _lookup_hops(run: "Run") -> int:
+    dht = run.random.choice(run.cluster.running).node.dht
+    return dht.hops[-1] if await dht.lookup(run.random.randbytes(HASH_BYTES)) else 0
+
+
 async def conclude(run: "Run") -> dict[str, Any]:
     referee, meter, honest = run.referee, run.meter, run.honest
     figures: dict[str, Any] = dict.fromkeys(FIGURES, 0)
@@ -46,6 +53,7 @@ async def conclude(run: "Run") -> dict[str, Any]:
     await asyncio.sleep(SETTLING_S + run.scenario.rules.turn_ms / 1000)
     if honest and run.scenario.players < run.scenario.nodes:
         figures["unread"] = await _unread(run, honest[-1])
+        figures["lookup_hops"] = max(await asyncio.gather(*(_lookup_hops(run) for _ in range(LOOKUPS))))
     for _ in range(CONVERGE_S):
         if len(_digests(honest)) <= 1 and not referee.missing(honest):
             break
@@ -88,7 +96,6 @@ async def conclude(run: "Run") -> dict[str, Any]:
         "bytes_in_per_s": round(fmean(received for _, received in traffic)),
         "rejected": sum(machine.node.replica.rejected.total() for machine in honest),
         "relayed": sum(not link.direct for machine in honest for link in machine.room.mesh.alive()),
-        "lookup_hops": max((hops for m in run.cluster.running for hops in m.node.dht.hops), default=0),
         "seats": sum(m.table.seats.counts(team).people for m in honest[:1] for team in (LEFT, RIGHT)),
     }
     if not run.scenario.cpu:  # It is the one figure that differs between two runs of a seed.
