@@ -15,12 +15,18 @@ export function mountHostButtons(link) {
 }
 
 async function copyInvite(link) {
-  const { invite } = await request(`${link.base}/invite`);
+  const { invite, caveat } = await request(`${link.base}/invite`);
+  let copied = true;
   try {
     await navigator.clipboard.writeText(invite);
     toast("Invite copied. A friend joins with: panoptipong play INVITE");
   } catch {
     // The clipboard needs a secure context and the browser's consent.
+    copied = false;
+  }
+  if (caveat || !copied) {
+    byId("invite-caveat").hidden = !caveat;
+    setText(byId("invite-caveat"), caveat);
     byId("invite-text").value = invite;
     byId("invite").showModal();
     byId("invite-text").select();
