@@ -42,6 +42,8 @@ def handle(channel: Channel, link: Link, text: str | bytes) -> None:
         message = parse_object(text)
         event, data = message.get("event"), message.get("data")
         command = channel.hooks.commands.get(event) if type(event) is str else None
+        if command is None and type(event) is str and event.startswith("script/"):
+            command = NO_SCRIPT
         if command is None:
             raise bad_request(f"Unknown event. Send one of: {', '.join(channel.hooks.commands)}.")
         locks = command.locks and viewer.kind is not None
@@ -136,6 +138,12 @@ def _chat(channel: Channel, link: Link, data: Json) -> None:
     chat.say(channel.node, _game(channel), name, team, text)
 
 
+def _no_script(_: Channel, __: Link, ___: Json) -> None:
+    raise Refusal("NotFound", "None of the host's scripts has that command.")
+
+
+NO_SCRIPT = Command(_no_script, spectators=True)
+"""Locks as a script's command would, since its sender cannot know that the script has gone."""
 PING = Command(
     lambda _, link, __: link.send(b'{"event":"pong/pong","data":{}}'), locks=False, spectators=True
 )
