@@ -53,6 +53,7 @@ class Wire(asyncio.DatagramProtocol):
         self._dialling: dict[bytes, tuple[asyncio.Future[Link], bytes | None]] = {}
         self._answers: Recent[bytes, list[bytes]] = Recent(MAX_UNPROVEN_SESSIONS)
         self._approached: Recent[str, None] = Recent(MAX_LINKS)
+        self._congested = False
         self._hellos = Budget(HELLOS_PER_SECOND)
         self._relaying = Budget(RELAYED_PER_SECOND)
 
@@ -62,6 +63,13 @@ class Wire(asyncio.DatagramProtocol):
     def error_received(self, error: Exception) -> None:
         # Windows reports a departed peer's closed port here. The socket is still good.
         self.traffic["socket errors"] += 1
+
+    def pause_writing(self) -> None:
+        # The line is slower than what is asked of it. The loop would queue datagrams without limit.
+        self._congested = True
+
+    def resume_writing(self) -> None:
+        self._congested = False
 
     def alive(self, link: Link) -> bool:
         return not link.closed and self._loop.time() - link.heard < self.silence_s
@@ -133,6 +141,8 @@ class Wire(asyncio.DatagramProtocol):
         if isinstance(route, Relayed):
             if route.via.direct and not route.via.closed:
                 self.send(route.via, encode([Message.RELAY, 0, route.peer, datagram]))
+        elif self._congested:
+            self.traffic["dropped on a full line"] += 1
         elif self.transport and (not self.loopback_only or is_loopback(route)):
             self.traffic["bytes out"] += len(datagram)
             self.transport.sendto(datagram, route)

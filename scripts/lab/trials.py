@@ -241,6 +241,22 @@ def host_name(lab: Lab) -> str:
 
 
 @trial
+def no_network(lab: Lab) -> str:
+    """A node that starts with no network at all is found, and gets its port, once it has one."""
+    home, laptop = lab.home(upnp=True), Host(lab, "laptop")
+    check("on no network" in laptop.doctor()[1], "doctor says so")
+    first = laptop.start("--lan")
+    wait_until(lambda: "on no network" in first.log.read_text())
+    home.connect(laptop)
+    wait_until(lambda: home.address in hosts_in(invite_now(first)))
+    second = home.machine().start("--lan")
+    check(second.game == first.game, "the game is found")
+    seat(first, second)
+    play(first, second)
+    return "found by --lan, and forwarded, after plugging in"
+
+
+@trial
 def lan(lab: Lab) -> str:
     """Nodes that start together with --lan end up in one game. Others stay out, and are not found."""
     home = lab.home()

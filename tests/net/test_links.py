@@ -222,3 +222,15 @@ async def test_a_distant_peer_cannot_direct_a_node_to_its_own_loopback():
     link = await ann.call(bob)
     await ann.paths.connect(Contact(bytes(40), (("127.0.0.1", 53),)), link)
     assert {target for _, target, _ in network.sent} == {ann.address, bob.address}
+
+
+@virtually
+async def test_nothing_is_queued_while_the_line_is_full():
+    _, ann, bob = ends(2)
+    link = await ann.call(bob)
+    ann.wire.pause_writing()
+    ann.rpc.tell(link, Message.ENTRIES, "dropped")
+    ann.wire.resume_writing()
+    ann.rpc.tell(link, Message.ENTRIES, "sent")
+    await delivered()
+    assert bob.heard == [(ann.wire.peer, "sent")]
