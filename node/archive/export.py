@@ -3,15 +3,16 @@
 import asyncio
 import os
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from heapq import merge
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
-from crdt.entry import entry_id
+from crdt.entry import entry_id, parse
 from node.archive import file
 from node.archive.fetch import Gap, fetch_history, gaps, known_addresses, visitor
 from node.archive.shelf import opened
@@ -56,7 +57,7 @@ async def export(
             if (peers := await _fetch(store, copy, game, progress)) or copy.count(game_key(game)):
                 store = copy
         entries = write_game(store, game, moment, draft, progress)
-        return Exported(entries, entries - held, peers, gaps(store, game, lambda: moment))
+        return Exported(entries, store.count(game_key(game)) - held, peers, gaps(store, game, lambda: moment))
 
 
 def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: Progress) -> int:
@@ -65,13 +66,8 @@ def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: 
     if founding is None:
         raise Problem("No peer has sent this game yet. Export it once its node has been online with one.")
 
-    def in_order(votes: bool) -> Iterator[bytes]:
+    def in_order(rows: Iterable[tuple[int, bytes]]) -> Iterator[bytes]:
         nonlocal done
-        rows = store.db.execute(
-            f"SELECT pos >> {TIME_SHIFT}, raw FROM links JOIN entries USING (seq) "
-            "WHERE key = ? AND type != ? AND (type = ?) = ? ORDER BY pos",
-            (game_key(game), FOUNDING.name, VOTE.name, votes),
-        )
         for _, same_time in groupby(rows, itemgetter(0)):
             raws = [raw for _, raw in same_time]
             for raw in sorted(raws, key=entry_id) if len(raws) > 1 else raws:
@@ -79,8 +75,29 @@ def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: 
                     progress("Writing", done, total)
                 yield raw
 
-    file.write(out, file.Header(moment, founding), in_order(False), in_order(True))
+    records = merge(_linked(store, game, votes=False), _unlinked(store, game), key=itemgetter(0))
+    file.write(
+        out, file.Header(moment, founding), in_order(records), in_order(_linked(store, game, votes=True))
+    )
     return done
+
+
+def _linked(store: Store, game: bytes, *, votes: bool) -> Iterable[tuple[int, bytes]]:
+    """Times and entries, oldest first."""
+    return store.db.execute(
+        f"SELECT pos >> {TIME_SHIFT}, raw FROM links JOIN entries USING (seq) "
+        "WHERE key = ? AND type != ? AND (type = ?) = ? ORDER BY pos",
+        (game_key(game), FOUNDING.name, VOTE.name, votes),
+    )
+
+
+def _unlinked(store: Store, game: bytes) -> list[tuple[int, bytes]]:
+    """What a flood pushed out of its lane, and is kept only because a vote may name it."""
+    key = game_key(game)
+    if all(stored.entries == store.count(key) for stored in store.games() if stored.id == game):
+        return []
+    query = "SELECT raw FROM entries WHERE game = ?1 AND seq NOT IN (SELECT seq FROM links WHERE key = ?1)"
+    return sorted((parse(raw).time, raw) for (raw,) in store.db.execute(query, (key,)))
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Replays past play. A node's reducer starts at the settled mark; this drives the same legs anywhere."""
 
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any
 
 from crdt.ballots import Ballots
@@ -97,9 +98,9 @@ class Lineage:
         return (found for found in map(self.mark, ids) if found and found.depth < mark.depth)
 
 
-def finished_matches(game: Game) -> list[dict[str, Any]]:
+def finished_matches(game: Game, newest: int | None = None) -> list[dict[str, Any]]:
     """Oldest first."""
-    rallies = [mark.rally for mark in Lineage(game).match_ends()]
+    rallies = [mark.rally for mark in islice(Lineage(game).match_ends(), newest)]
     return [
         {"match": r.match, "scoreL": r.score_left, "scoreR": r.score_right, "winner": TEAMS[winner]}
         for r in reversed(rallies)

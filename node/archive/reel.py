@@ -49,14 +49,17 @@ class Reel:
         lengths = [min(max(end - mark.turn, 0), longest) for mark, end in zip(marks, self._ends, strict=True)]
         # No mark says when play began or stopped, so the outer legs are measured.
         lengths[-1] = len(self._replayer.leg(marks[-1], self._ends[-1]).turns)
-        lengths[0] = len(self._replayer.leg(marks[0], self._ends[0]).turns) + rules.turns(LEAD_IN_MS)
+        self._opening_turns = len(self._replayer.leg(marks[0], self._ends[0]).turns)
+        lengths[0] = self._opening_turns + rules.turns(LEAD_IN_MS)
         self.bounds_ms = [turns * rules.turn_ms for turns in accumulate(lengths, initial=0)]
         """When each leg starts, and then when the last one ends."""
 
     @property
     def whole(self) -> bool:
-        """Whether no mark of the match is missing."""
+        """Whether the match has all its marks, and the votes of its start, which a latecomer lacks first."""
         first = self.marks[0]
+        if len(self.marks) > 1 and not self._opening_turns:
+            return False
         from_the_start = first.starts_rally() and first.rally.score_in_play(self.game.rules)[1:] == (0, 0)
         return from_the_start and all(a.depth + 1 == b.depth for a, b in pairwise(self.marks))
 

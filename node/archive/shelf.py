@@ -13,6 +13,7 @@ from node.folder import DataFolder
 from node.store import Store, StoredGame, store_problem
 from zomes.founding import Founding
 from zomes.registry import validate
+from zomes.schema import Waiting
 
 SHORTEST_ID = 4
 
@@ -95,7 +96,7 @@ def _founding(store: Store, game: bytes) -> Founding | None:
     try:
         entry = parse(store.raw(game) or b"")
         validate(entry, lambda _: None)
-    except Invalid:
+    except (Invalid, Waiting):
         return None
     founding: Founding = entry.content
     return founding

@@ -2,6 +2,8 @@
 
 import { TEAM_NAMES, byId, element, reporting, request } from "./dom.js";
 
+const MOST_LINKS = 1000; // The replay page's own menu goes further back.
+
 export function mountReplayLinks(link) {
   const watch = (match, words) => element("a", { class: "button", href: `${link.base}/replay?match=${match}`, target: "_blank" }, words);
   const button = element("button", { id: "open-replays", hidden: "" }, "Replays");
@@ -18,7 +20,7 @@ export function mountReplayLinks(link) {
     const { finished } = await request(`${link.base}/replay/matches`);
     const results = new Map(finished.map((end) => [end.match, `: ${TEAM_NAMES[end.winner]} won, ${end.scoreL} : ${end.scoreR}`]));
     list.replaceChildren();
-    for (let match = link.state.score.match - !link.state.score.winner; match >= 0; match--) {
+    for (let match = link.state.score.match - !link.state.score.winner; match >= 0 && list.children.length < MOST_LINKS; match--) {
       const words = element("span", { class: "grow" }, `Match ${match + 1}${results.get(match) ?? ""}`);
       list.append(element("div", { class: "row" }, words, watch(match, "Watch")));
     }

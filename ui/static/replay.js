@@ -6,6 +6,7 @@ import { Gauge, Scoreboard } from "./panels.js";
 import { Reel } from "./reel.js";
 import { showPoints, showUnity } from "./unity.js";
 
+const MOST_MATCHES = 10000;
 const SKIP_MS = 2000;
 const JUST_STARTED_MS = 1000; // So soon after a point, "previous" means the one before it.
 const LONGEST_FRAME_MS = 250; // A hidden tab gets no frames, and must not leap when it is back.
@@ -153,13 +154,13 @@ async function start() {
   court.show({ game });
   setText(byId("game-name"), game.name);
   document.title = `Replay of ${game.name} · Panoptipong`;
-  const results = new Map(finished.map(({ match, scoreL, scoreR }) => [match, ` · ${scoreL} : ${scoreR}`]));
-  results.set(current, " · unfinished");
-  for (let match = 0; match <= current; match++) {
+  const results = new Map(finished.map(({ match, scoreL, scoreR }) => [match, ` (${scoreL} : ${scoreR})`]));
+  results.set(current, " (unfinished)");
+  for (let match = Math.max(0, current - MOST_MATCHES); match <= current; match++) {
     byId("match").append(element("option", { value: match }, `Match ${match + 1}${results.get(match) ?? ""}`));
   }
   byId("match").value = new URLSearchParams(location.search).get("match");
-  byId("match").value ||= finished[0]?.match ?? current;
+  byId("match").value ||= finished.at(-1)?.match ?? current;
   await openMatch(byId("match").value);
 }
 

@@ -19,6 +19,7 @@ from zomes.errors import Refusal
 from zomes.game import Game
 
 REELS_KEPT = 4
+RESULTS_LISTED = 30  # Each is a search, during which a node does not play.
 FETCH_PATIENCE_S = 3.0
 MATCH = r"/game/{game}/replay/{match:\d{1,12}}"
 
@@ -53,10 +54,9 @@ async def _reel(request: web.Request, *, fresh: bool = False) -> Reel:
     theatre, game, match = request.app[THEATRE], await _game(request), int(request.match_info["match"])
     reel = theatre.reels.get((game.id, match))
     if reel is None or (fresh and not theatre.recorded):
-        reel = await wind(game, match)
-        if not theatre.recorded and not (reel and reel.whole):
+        if not theatre.recorded:
             await _fetch_history(request, game)
-            reel = await wind(game, match)
+        reel = await wind(game, match)
     if reel is None:
         raise Refusal("NotFound", f"Nothing of match {match + 1} is here. Pick another.")
     return theatre.reels.put((game.id, match), reel)
@@ -78,7 +78,8 @@ async def replay_page(request: web.Request) -> web.Response:
 async def matches(request: web.Request) -> web.Response:
     game = await _game(request)
     current = match_of(game, Lineage(game).tip)
-    return reply({"game": blocks.game_block(game), "finished": finished_matches(game), "current": current})
+    finished = finished_matches(game, RESULTS_LISTED)
+    return reply({"game": blocks.game_block(game), "finished": finished, "current": current})
 
 
 @routes.get(MATCH)

@@ -1,0 +1,141 @@
+"""How fast game files are written, verified and sought in, through the real commands.
+
+python -m scripts.bench.archive [VOTES] [--data-dir DIR]
+"""
+
+import argparse
+import json
+import subprocess
+import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection
+from itertools import chain, islice
+from pathlib import Path
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import psutil
+from nacl.signing import VerifyKey
+
+from crdt.entry import parse
+from node.archive.crew import usable_cores
+from node.archive.file import Kind, Reader
+from scripts.bench.history import write_history
+from scripts.nodes import PANOPTIPONG, ROOT
+
+BARE_SIGNATURES = 5000
+SEEKS = 200
+MATCHES_OPENED = 10
+SAMPLE_EVERY_S = 0.05
+
+
+class Run(NamedTuple):
+    output: str
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+    """Of the command and its workers together."""
+
+
+def measure(votes: int = 100_000, folder: Path | None = None) -> dict[str, float]:
+    """The figures for a new history of so many votes, or for the current game of a data folder."""
+    with TemporaryDirectory() as scratch:
+        if folder is None:
+            write_history(folder := Path(scratch, "node"), votes)
+        file = Path(scratch, "game.pong")
+        export = _run("export", "--data-dir", str(folder), "--out", str(file), "--offline")
+        bare = _bare_rate(file)
+        verify = _run("verify", str(file), "--json")
+        bare, entries = (bare + _bare_rate(file)) / 2, json.loads(verify.output)["entries"]
+        return {
+            "entries": entries,
+            "file_mb": file.stat().st_size / 1e6,
+            "export_s": export.seconds,
+            "export_peak_mb": export.peak_mb,
+            "bare_per_s": bare,
+            "verify_s": verify.seconds,
+            "verify_per_s": entries / verify.seconds,
+            "verify_share_of_bare": entries / verify.cpu_seconds / bare,
+            "verify_cores_busy": verify.cpu_seconds / verify.seconds,
+            "cores": usable_cores(),
+            "verify_peak_mb": verify.peak_mb,
+        } | _seeks(file)
+
+
+def _run(*arguments: str) -> Run:
+    started, peak = time.perf_counter(), 0
+    cpu: dict[int, float] = {}
+    with TemporaryDirectory() as scratch, Path(scratch, "output").open("w+") as output:
+        command = psutil.Popen([*PANOPTIPONG, *arguments], cwd=ROOT, stdout=output)
+        while command.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                family = [command, *command.children()]
+                cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
+                peak = max(peak, sum(member.memory_info().rss for member in family))
+            time.sleep(SAMPLE_EVERY_S)
+        if command.returncode:
+            raise RuntimeError(f"{arguments[0]} ended with status {command.returncode}.")
+        output.seek(0)
+        return Run(output.read(), time.perf_counter() - started, sum(cpu.values()), peak / 1e6)
+
+
+def _bare_rate(file: Path) -> float:
+    """Signatures that PyNaCl alone checks in a second of one core, on the file's own votes."""
+    with file.open("rb") as source:
+        raws = chain.from_iterable(b.entries for b in Reader(source).blocks() if b.kind == Kind.VOTES)
+        signed = [(VerifyKey(parse(raw).author), raw) for raw in islice(raws, BARE_SIGNATURES)]
+    started = time.process_time()
+    for key, raw in signed:
+        key.verify(raw)
+    return len(signed) / (time.process_time() - started)
+
+
+def _seeks(file: Path) -> dict[str, float]:
+    """A seek is the one request that the page makes for a moment that it has not loaded."""
+    options = "--json", "--no-browser", "--http", "127.0.0.1:0"
+    with subprocess.Popen(
+        [*PANOPTIPONG, "replay", str(file), *options], cwd=ROOT, stdout=subprocess.PIPE
+    ) as replay:
+        try:
+            assert replay.stdout
+            ready = json.loads(replay.stdout.readline())
+            with closing(HTTPConnection(urlsplit(ready["url"]).netloc)) as connection:
+                return _time_seeks(connection, f"/game/{ready['game']}/replay")
+        finally:
+            replay.terminate()
+
+
+def _time_seeks(connection: HTTPConnection, base: str) -> dict[str, float]:
+    def get(path: str, timings: list[float]) -> Any:
+        started = time.perf_counter()
+        connection.request("GET", f"{base}/{path}")
+        response = connection.getresponse()
+        answer = json.load(response)
+        timings.append((time.perf_counter() - started) * 1000)
+        if response.status != 200:
+            raise RuntimeError(answer["message"])
+        return answer
+
+    random = Random(0)
+    timings: dict[str, list[float]] = {"list_matches": [], "open_match": [], "unity_chart": [], "seek": []}
+    last = get("matches", timings["list_matches"])["current"]
+    for match in random.choices(range(last + 1), k=MATCHES_OPENED):
+        legs = len(get(str(match), timings["open_match"])["bounds"]) - 1
+        for leg in random.choices(range(legs), k=SEEKS // MATCHES_OPENED):
+            get(f"{match}/legs/{leg}", timings["seek"])
+        get(f"{match}/unity", timings["unity_chart"])
+    return {f"{name}_median_ms": median(times) for name, times in timings.items()} | {
+        "seek_worst_ms": max(timings["seek"])
+    }
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description="Measure export, verify and replay.")
+    parser.add_argument("votes", type=int, nargs="?", default=100_000)
+    parser.add_argument("--data-dir", type=Path, help="measure this folder's current game instead")
+    arguments = parser.parse_args()
+    for name, figure in measure(arguments.votes, arguments.data_dir).items():
+        print(f"{name:<24}{figure:>14,.2f}")
