@@ -1,7 +1,7 @@
 // What the play page and the projector share: court, score, gauges, banner, status and sound, fed by a Link.
 
 import { Court } from "./court.js";
-import { TEAMS, TEAM_NAMES, byId, counted, element, setText } from "./dom.js";
+import { TEAMS, TEAM_NAMES, byId, counted, element, setText, toast } from "./dom.js";
 import { Gauge, Scoreboard } from "./panels.js";
 import { Sound } from "./sound.js";
 
@@ -108,6 +108,11 @@ export function mountArena(link) {
     court.point(team);
     sound.play(winner ? "win" : "point");
     showBanner();
+  });
+  link.on("pong/rollback", ({ what }, missed) => {
+    if (what !== "point" || missed) return;
+    scorer = null;
+    toast("A late vote took that point back.");
   });
   link.on("pong/join", (_, missed) => missed || sound.play("join"));
   link.on("pong/hint", ({ team, y }, missed) => missed || court.hint(team, y));

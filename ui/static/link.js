@@ -116,10 +116,12 @@ export class Link {
 
   /** Scripts cannot see a socket's own pings, and a dead network closes nothing, so the page asks. */
   #watch() {
-    if (!this.#socket || (this.#poller && this.online) || document.hidden) return;
+    if (!this.#socket || (this.#poller && this.online)) return;
+    // A hidden page's timers are too slow to judge by, so the question waits until it is seen again.
+    if (document.hidden) this.#heardAt = performance.now() - PING_AFTER_MS;
     const silence = performance.now() - this.#heardAt;
     if (silence > SILENCE_MS) this.#socketFailed();
-    else if (silence > PING_AFTER_MS) this.tell("pong/ping");
+    else if (silence > PING_AFTER_MS && !document.hidden) this.tell("pong/ping");
   }
 
   #socketFailed() {

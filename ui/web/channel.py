@@ -14,6 +14,7 @@ from node.node import Node
 from node.room import Room
 from ui.web import blocks
 from ui.web.allowance import Allowance
+from ui.web.capacity import CROWD
 from ui.web.frames import Json, describe, frame
 from ui.web.hooks import Hooks
 from ui.web.links import Link
@@ -27,6 +28,7 @@ RESTING_TICK_MS = 100
 EMPTY_TICK_MS = 5000
 RING_FRAMES_PER_S = 4000
 FEWEST_FRAMES_PER_S = 4.4
+VISITS_AT_ONCE = 200
 MAX_FAST_SCREENS = 8
 MAX_LINKS_PER_GUEST = 4
 PING_AFTER_S = 2
@@ -49,6 +51,7 @@ class Channel:
         self._fast: deque[Link] = deque()
         self._ring: deque[Link] = deque()
         self._owed = 0.0  # Visits of the ring that are due.
+        self._crowded = self._turning = False
         self._ticked = monotonic()
         self._timer = asyncio.get_running_loop().call_later(0, self._tick)
         if room.table and self.game_id in party.kept.stopped:
@@ -63,22 +66,20 @@ class Channel:
 
     def freshen(self, link: Link) -> None:
         """The owner reads their own writes. A crowd that arrives at once shares one reading."""
-        if link.owners or monotonic() - self.view.refreshed > TICK_MS / 1000:
+        if link.owners or len(self.links) < CROWD or monotonic() - self.view.refreshed > TICK_MS / 1000:
             self.view.refresh(wholly=True)
 
     def open(self, link: Link, seq: int | None = None, sent: str | None = None) -> None:
         """Greet a link, or turn it away. `seq` is the last event it saw, `sent` its command in doubt."""
         viewer, events = link.viewer, self.view.events
         self.freshen(link)
-        link.seq, returning = events.seq, []
-        if viewer.seq is not None or seq is not None:
-            link.seq = min(max((viewer.seq or 0) if seq is None else seq, events.rally_seq), events.seq)
-        greeting = self.view.start(link)
-        if viewer.seq is not None or seq is not None:
-            returning = self.view.unsent_events(link)
-            returning.insert(0, frame("pong/resume", self._resume(link, sent, len(returning))))
-        viewer.seq = link.seq
-        link.send(greeting, *returning)
+        seen = viewer.seq if seq is None else seq
+        link.seq = events.seq if seen is None else min(max(seen, events.rally_seq), events.seq)
+        greeting = [self.view.start(link)]
+        missed = self.view.unsent_events(link)
+        if seen is not None:
+            greeting.append(frame("pong/resume", self._resume(link, sent, len(missed))))
+        link.send(*greeting, *missed)
         self._add(link)
 
     def drop(self, link: Link, why: Refusal | None = None) -> None:
@@ -102,12 +103,11 @@ class Channel:
         view = self.view
         standing = link.standing
         members = view.changes(link)
-        diff = b'{"event":"pong/diff","data":{%b}%b' % (members, ending) if members or ending != b"}" else b""
-        if link.seq != view.events.seq:
-            if frames := [*view.unsent_events(link), *([diff] if diff else [])]:
-                link.send(*frames)
-        elif diff:
-            link.send(diff)
+        events = view.unsent_events(link) if link.seq != view.events.seq else ()
+        if members or ending != b"}":
+            link.send(*events, b'{"event":"pong/diff","data":{%b}%b' % (members, ending))
+        elif events:
+            link.send(*events)
         if standing is not link.standing:
             self.seating.note(link.viewer)
 
@@ -157,9 +157,18 @@ class Channel:
         self._visit(self._fast, len(self._fast), now, False)
         size = len(self._ring)
         self._owed = min(self._owed + elapsed * max(RING_FRAMES_PER_S, size * FEWEST_FRAMES_PER_S), size)
-        visits = int(self._owed)
+        self._crowded = self._owed < size
+        if not self._turning:
+            self._turn_ring()
+
+    def _turn_ring(self) -> None:
+        """Pay the visits owed a few at a time, and let waiting input in between."""
+        visits = min(int(self._owed), VISITS_AT_ONCE, len(self._ring))
         self._owed -= visits
-        self._visit(self._ring, visits, now, visits < size)
+        self._turning = visits == VISITS_AT_ONCE
+        if self._turning:
+            asyncio.get_running_loop().call_soon(self._turn_ring)
+        self._visit(self._ring, visits, monotonic(), self._crowded)
 
     def _until_next_tick_ms(self) -> int:
         table = self.room.table

@@ -57,16 +57,23 @@ class Events:
         self.rally_seq = seq
         """The last event before the current rally."""
         self._log: deque[Event] = deque(maxlen=MAX_EVENTS)
+        self._after: dict[tuple[int, str | None], tuple[bytes, ...]] = {}
 
     def add(self, event: str, data: object, only_team: str | None = None) -> None:
         self.seq += 1
+        self._after.clear()
         self._log.append(Event(self.seq, only_team, frame(event, data, seq=self.seq)))
 
-    def after(self, seq: int, team: str | None) -> list[bytes]:
+    def after(self, seq: int, team: str | None) -> tuple[bytes, ...]:
         """What a viewer on `team` may see of the events after `seq`."""
-        log = self._log
-        newest = (log[-back] for back in range(min(self.seq - seq, len(log)), 0, -1))
-        return [event.frame for event in newest if event.only_team in (None, team)]
+        count = max(min(self.seq - seq, len(self._log)), 0)
+        frames = self._after.get((count, team))
+        if frames is None:
+            newest = (self._log[-back] for back in range(count, 0, -1))
+            frames = tuple(event.frame for event in newest if event.only_team in (None, team))
+            self._after[count, team] = frames
+        return frames
 
     def forget(self) -> None:
         self._log.clear()
+        self._after.clear()

@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from node.node import Node
-from ui.web import bots, owner, pages, sockets
+from ui.web import bots, inspector, owner, pages, sockets
 from ui.web.entrance import Entrance, http_origin
 from ui.web.guard import guard
 from ui.web.hall import DOOR, Door, Hall
@@ -22,7 +22,7 @@ KEEP_ALIVE_S = {True: 600, False: 3}  # A phone that has loaded the page leaves 
 GUEST_SEND_BUFFER_BYTES = 32 * 1024
 """Small, so that a stalled phone is noticed before stale frames pile up for it."""
 BACKLOG = 4096
-TEND_EVERY_S = 0.25
+TEND_EVERY_S = 1
 TEND_ALONE_EVERY_S = 2
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ class Site:
     async def listen(self, door: Door, listener: socket) -> None:
         app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES[door.owners])
         app[DOOR] = door
-        owners_only = [*owner.routes, *bots.routes]
+        owners_only = [*owner.routes, *bots.routes, *inspector.routes]
         app.add_routes([*(owners_only if door.owners else ()), *sockets.routes, *pages.routes])
         runner = web.AppRunner(
             app,

@@ -31,7 +31,7 @@ class GameView:
         # Numbers start from the time, so that a page from before a restart has missed them all.
         self.events = Events(time.time_ns() // 1_000_000)
         # Every event goes to every page, so in a crowd the counts must tell of most arrivals.
-        self._news = {"join": Allowance(4, 64), "leave": Allowance(4, 64), "chat": Allowance(10, 64)}
+        self._news = {"join": Allowance(1, 64), "leave": Allowance(1, 64), "chat": Allowance(10, 64)}
         self._recent_chat: list[Json] | None = None
         room.listeners.append(self._hear)
 
@@ -96,7 +96,7 @@ class GameView:
         own = self._own_block(link.viewer, standing)
         return b"%b,%b" % (members, own) if members else own
 
-    def unsent_events(self, link: Link) -> list[bytes]:
+    def unsent_events(self, link: Link) -> tuple[bytes, ...]:
         frames = self.events.after(link.seq, blocks.letter(self.standing(link.viewer)[1]))
         link.seq = link.viewer.seq = self.events.seq
         return frames
