@@ -94,5 +94,9 @@ addEventListener("keydown", (event) => {
 });
 
 mountChat(link);
-if (document.body.dataset.role === "owner") (await import("./owner.js")).mountOwner(link);
+if (document.body.dataset.role === "owner") {
+  const [owner, replays] = await Promise.all([import("./owner.js"), import("./replay-links.js")]);
+  owner.mountOwner(link);
+  replays.mountReplayLinks(link);
+}
 link.start();

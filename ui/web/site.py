@@ -10,7 +10,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from node.node import Node
-from ui.web import bots, inspector, owner, pages, sockets
+from ui.web import bots, inspector, owner, pages, replays, sockets
 from ui.web.entrance import Entrance, http_origin
 from ui.web.guard import guard
 from ui.web.hall import DOOR, Door, Hall
@@ -53,7 +53,8 @@ class Site:
     async def listen(self, door: Door, listener: socket) -> None:
         app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES[door.owners])
         app[DOOR] = door
-        owners_only = [*owner.routes, *bots.routes, *inspector.routes]
+        app[replays.THEATRE] = replays.Theatre()
+        owners_only = [*owner.routes, *bots.routes, *inspector.routes, *replays.routes]
         app.add_routes([*(owners_only if door.owners else ()), *sockets.routes, *pages.routes])
         runner = web.AppRunner(
             app,
