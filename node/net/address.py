@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from ipaddress import IPv4Address
 from socket import inet_aton, inet_ntoa
 from typing import NamedTuple
@@ -18,6 +19,7 @@ _HOST_NAME = re.compile(r"([\w-]{1,63}\.)*(?![\d.]+$)[\w-]{1,63}\.?")
 _LOCAL_NAME = re.compile(r"[^.]*\.?|.*\.(local|localhost|lan|home|home\.arpa|internal|fritz\.box)\.?", re.I)
 
 
+@lru_cache(maxsize=1024)
 def is_literal(host: str) -> bool:
     try:
         IPv4Address(host)
@@ -39,6 +41,7 @@ def is_callable(address: Address) -> bool:
     return port > 0 and bool(_HOST_NAME.fullmatch(host)) and len(host.encode()) <= MAX_HOST_BYTES
 
 
+@lru_cache(maxsize=1024)
 def is_public(address: Address) -> bool:
     """Whether an address or a host name means the same anywhere on the internet."""
     host = address[0]
