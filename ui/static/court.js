@@ -8,8 +8,8 @@
 import { TEAMS, TEAM_COLOURS, calm, element } from "./dom.js";
 import { Glide } from "./motion.js";
 
-const MOST_STRETCH = 1.5; // How far the board's shape may give, to fill its box.
-const TRAIL_MS = 260;
+const MOST_STRETCH = 1.7; // How far the board's shape may give, to fill its box.
+const TRAIL_MS = 320;
 const HINT_MS = 2500;
 const MOST_HINTS = 12;
 const MOST_SPARKS = 260;
@@ -209,20 +209,33 @@ export class Court {
   #drawBall(now) {
     const { pen, unit } = this;
     const ball = this.#ballAt(now);
-    this.#trail = [...this.#trail.filter((past) => now - past.at < TRAIL_MS), ball];
-    const colour = TEAM_COLOURS[this.#lastHitter] ?? "#c8d1ee";
-    pen.lineCap = "butt";
-    for (let step = 1; step < this.#trail.length && !calm.matches; step++) {
-      const [from, to] = [this.#trail[step - 1], this.#trail[step]];
-      const fresh = 1 - (now - to.at) / TRAIL_MS;
-      pen.globalAlpha = 0.6 * fresh;
-      this.#line(colour, unit * 1.9 * fresh, [from.x, from.y], [to.x, to.y]);
-    }
+    while (this.#trail.length > 1 && now - this.#trail[1].at > TRAIL_MS) this.#trail.shift();
+    this.#trail.push(ball);
+    if (!calm.matches) this.#drawTrail(now);
     pen.globalAlpha = 1;
     pen.drawImage(this.#glows[this.#lastHitter ?? "ball"], ball.x - unit * 5, ball.y - unit * 5, unit * 10, unit * 10);
     pen.fillStyle = "#fff";
     pen.beginPath();
     pen.arc(ball.x, ball.y, unit, 0, 2 * Math.PI);
+    pen.fill();
+  }
+
+  /** One ribbon that narrows with age, so that it looks the same at any frame rate. */
+  #drawTrail(now) {
+    const { pen } = this;
+    const outline = [];
+    this.#trail.forEach(({ x, y, at }, step) => {
+      const before = this.#trail[step - 1] ?? { x, y };
+      const heading = Math.atan2(y - before.y, x - before.x);
+      const radius = step ? this.unit * clamp(1 - (now - at) / TRAIL_MS, 0, 1) : 0;
+      const [dx, dy] = [Math.sin(heading) * radius, Math.cos(heading) * radius];
+      outline.push([x + dx, y - dy]);
+      outline.unshift([x - dx, y + dy]);
+    });
+    pen.globalAlpha = 0.5;
+    pen.fillStyle = TEAM_COLOURS[this.#lastHitter] ?? "#c8d1ee";
+    pen.beginPath();
+    for (const [x, y] of outline) pen.lineTo(x, y);
     pen.fill();
   }
 
