@@ -14,6 +14,7 @@ from node.net.link import Link, Message
 from node.repair import entry_messages, read_spans
 from node.store import BUCKET_SHIFT, TIME_SHIFT, position
 from node.world import wait_for_event
+from zomes.founding import CLOCK_SLACK_MS
 from zomes.keys import game_key
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ MAX_PEERS = 512
 WINDOW_MS = 15 * 60 * 1000
 """Players keep this much of the latest play in step. Older entries move by the DHT, or when needed."""
 SPANS_MS = (WINDOW_MS, 32_000, 5000, 1200)
+LATER_MS = (2000, CLOCK_SLACK_MS - 2000)
 BUSY_SUMMARY_S = 0.25
 IDLE_SUMMARY_S = 2.0
 BUSY_FOR_S = 6.0
@@ -50,6 +52,7 @@ class Mesh:
         self._by_agent: dict[bytes, list[Link]] = {}
         self._rota: deque[Link] = deque()
         self._pulling: list[set[Link]] = [set() for _ in SPANS_MS]
+        self._pulling_early: set[Link] = set()
         self._pulling_heads = False
         self._stirred = asyncio.Event()
         self._busy_until = self._explored = 0.0
@@ -161,11 +164,14 @@ class Mesh:
         bounds = [position(top - span) >> BUCKET_SHIFT << BUCKET_SHIFT for span in SPANS_MS] + [position(top)]
         fingerprints = node.repair.fingerprints(self._key, bounds)
         old_heads = self._old_heads(bounds[0] >> TIME_SHIFT)
-        args = bounds, fingerprints, old_heads, len(self.alive()), node.part(self._game), answering
+        # Entries from a clock that ran fast, and has been put right, lie beyond those spans.
+        later = [position(node.now() + ahead) >> BUCKET_SHIFT << BUCKET_SHIFT for ahead in LATER_MS]
+        early = [later, node.repair.fingerprints(self._key, later)]
+        args = bounds, fingerprints, early, old_heads, len(self.alive()), node.part(self._game), answering
         node.rpc.tell(link, Message.SUMMARY, self._game, *args)
 
     def on_summary(self, link: Link, args: list[Any]) -> None:
-        bounds, fingerprints, old_heads, peers, part, answering = array(args, "summary", 6)
+        bounds, fingerprints, early, old_heads, peers, part, answering = array(args, "summary", 7)
         spans = read_spans(array(bounds, "summary", len(SPANS_MS) + 1), fingerprints)
         self.met(link, integer(part, "summary", JOINING, READY))
         if link not in self.peers:
@@ -178,15 +184,12 @@ class Mesh:
             agreed &= is_newest
             they_lack |= ours.entries >= theirs.entries
             # In the newest moments a peer that has less is most likely just a push behind.
-            if (
-                theirs.entries > (ours.entries - 1 if is_newest else 0)
-                and len(pulling) < most
-                and link not in pulling
-            ):
-                pulling.add(link)
-                pull = node.tasks.spawn(node.repair.pull(link, self._key, low, high))
-                pull.add_done_callback(lambda _, pulling=pulling: pulling.discard(link))  # type: ignore[misc]
+            if theirs.entries > (ours.entries - 1 if is_newest else 0):
+                self._pull(link, low, high, pulling, most)
         self.agreed[link] = agreed
+        low, high, theirs = read_spans(*array(early, "summary", 2))[0]
+        if theirs.entries and theirs != node.store.fingerprint(self._key, low, high):
+            self._pull(link, low, high, self._pulling_early, 1)
         if old_heads != self._old_heads(bounds[0] >> TIME_SHIFT):
             self._pull_heads(link, bounds[0])
         settled = position(node.now() - SPANS_MS[-1])
@@ -198,6 +201,12 @@ class Mesh:
         ):
             self._explored = self._loop.time()
             node.tasks.spawn(self.explore([link]))
+
+    def _pull(self, link: Link, low: int, high: int, pulling: set[Link], most: int) -> None:
+        if len(pulling) < most and link not in pulling:
+            pulling.add(link)
+            pull = self._node.tasks.spawn(self._node.repair.pull(link, self._key, low, high))
+            pull.add_done_callback(lambda _: pulling.discard(link))
 
     def _pull_heads(self, link: Link, before: int) -> None:
         if not self._pulling_heads:

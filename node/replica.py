@@ -23,6 +23,8 @@ MAX_PER_CELL = 4
 """One cell of a lane keeps only so many entries: those with the lowest ids. That bounds a flood, and honest
 nodes end with the same few whatever the order, so repair falls silent. Only the lowest has any effect."""
 HELD_QUOTA_BYTES = 128 * 2**20
+KEPT_SHARE = 0.75
+"""Of the quota: what a sweep leaves, and the most for one game, so that a new game always finds room."""
 HELD_EXPIRY_MS = 30 * 24 * 3600 * 1000
 COMMIT_AFTER_S = 0.25  # For others' entries only: what a crash loses of those, repair brings back.
 
@@ -60,7 +62,8 @@ class Replica:
         self._disk_failing = False
         games = store.games()
         self._own_games = {game.id for game in games if game.own}
-        self._held_bytes = sum(game.bytes for game in games if not game.own)
+        self._held = Counter({game.id: game.bytes for game in games if not game.own})
+        self._held_bytes = self._held.total()
 
     @property
     def waiting(self) -> int:
@@ -126,15 +129,14 @@ class Replica:
     def sweep(self) -> None:
         """Drop games held for others that have expired or, oldest first, to leave room in the quota."""
         self.commit()
-        self._held_bytes, doomed = 0, []
+        self._held, self._held_bytes, doomed = Counter(), 0, []
         for game in self.store.games():
             if game.id not in self._own_games:
-                # The newest game alone may fill the whole quota.
-                crowded = self._held_bytes and self._held_bytes + game.bytes > HELD_QUOTA_BYTES * 3 // 4
+                crowded = self._held and self._held_bytes + game.bytes > HELD_QUOTA_BYTES * KEPT_SHARE
                 if crowded or game.newest < self._now() - HELD_EXPIRY_MS:
                     doomed.append(game.id)
                 else:
-                    self._held_bytes += game.bytes
+                    self._count_held(game.id, game.bytes)
         if doomed:
             try:
                 self.store.delete(doomed)
@@ -185,7 +187,9 @@ class Replica:
         """Gives what the entry's cell holds already."""
         if entry.time > self._now() + CLOCK_SLACK_MS:
             raise Invalid("too far in the future")
-        if self._held_bytes >= HELD_QUOTA_BYTES and game_of(entry) not in self._own_games:
+        if (game := game_of(entry)) not in self._own_games and (
+            self._held_bytes >= HELD_QUOTA_BYTES or self._held[game] >= HELD_QUOTA_BYTES * KEPT_SHARE
+        ):
             raise Invalid("over quota")
         cell = self.store.links(*_cell_of(entry))
         crowded = len(cell) >= MAX_PER_CELL and short_id(entry.id) > max(short for _, short in cell)
@@ -205,7 +209,11 @@ class Replica:
         self.store.add(entry, _keys_of(entry), head_lane)
         self._seen.put(entry.id, None)
         if game not in self._own_games:
-            self._held_bytes += len(entry.raw)
+            self._count_held(game, len(entry.raw))
+
+    def _count_held(self, game: bytes, size: int) -> None:
+        self._held[game] += size
+        self._held_bytes += size
 
     def _wait(self, entry: Entry, named: bytes) -> None:
         waiters = self._waiting.setdefault(named, {})

@@ -35,6 +35,7 @@ class Referee:
         self.settled: Mark | None = None
         """The deepest mark that most of the playing nodes have, all at once, seen a majority attest."""
         self._claims: set[bytes] = set()
+        self._derived: set[bytes] = set()
         self._sworn: dict[Game, Mark] = {}
 
     def broke(self, promise: str, how: str) -> None:
@@ -43,7 +44,8 @@ class Referee:
             self._run.trace("broken", promise=promise, how=how)
 
     def claimed(self, mark: Mark) -> None:
-        self._claims.add(mark.id)
+        if mark.id not in self._derived:
+            self._claims.add(mark.id)
         self.history.note([mark])
 
     def acknowledged(self, machine: Machine, entry: Entry) -> None:
@@ -62,6 +64,7 @@ class Referee:
 
     def derived(self, mark: Mark) -> None:
         """An honest node reached this mark from votes, so a cheater that claims it has guessed right."""
+        self._derived.add(mark.id)
         self._claims.discard(mark.id)
 
     def look(self, honest: list[Machine]) -> None:
