@@ -25,7 +25,10 @@ def _ticks(most: float, *, whole: bool = False) -> list[float]:
 
 
 class Plot:
-    def __init__(self, title: str, x_label: str, x_most: float, y_label: str, y_most: float) -> None:
+    def __init__(
+        self, title: str, x_label: str, x_most: float, y_label: str, y_most: float, *, slots: bool = False
+    ) -> None:
+        """With `slots`, each whole number names the span up to the next, and stands in its middle."""
         self._title = title
         self._x_most = x_most or 1
         y_ticks = _ticks(y_most)
@@ -36,8 +39,8 @@ class Plot:
             for y in y_ticks
         ]
         for x in _ticks(x_most, whole=True):
-            if x <= self._x_most:
-                self._label(self.x(x), HEIGHT - BOTTOM + 16, f"{x:g}")
+            if x + slots <= self._x_most:
+                self._label(self.x(x + slots / 2), HEIGHT - BOTTOM + 16, f"{x:g}")
         self._label((LEFT + WIDTH - RIGHT) / 2, HEIGHT - 6, x_label)
         self._parts.append(f'<g transform="translate(12 {self.y(self._y_most / 2)}) rotate(-90)">')
         self._label(0, 0, y_label)
@@ -91,7 +94,8 @@ def _plots(series: Series) -> Iterator[Plot]:
 
     delays = series.delays_ms
     ordered = sorted(delays.elements()) or [0]
-    width = max(math.ceil(1.2 * ordered[len(ordered) * 95 // 100] / DELAY_BINS), 1)
+    longest_shown = min(1.2 * ordered[len(ordered) * 99 // 100], 8 * ordered[len(ordered) // 2])
+    width = max(math.ceil(longest_shown / DELAY_BINS), 1)
     bins = Counter(min(delay // width, DELAY_BINS) for delay in ordered)
     shares = {index: 100 * count / len(ordered) for index, count in bins.items()}
     x_label = "ms from signing to another node (the last bar holds all slower ones)"
@@ -109,7 +113,8 @@ def _plots(series: Series) -> Iterator[Plot]:
     yield plot
 
     most = max(map(max, series.traffic), default=0) / 1000
-    plot = Plot("Traffic per node", "node (blue: sent, orange: received)", len(series.traffic), "kB/s", most)
+    x_label = "node (blue: sent, orange: received)"
+    plot = Plot("Traffic per node", x_label, len(series.traffic), "kB/s", most, slots=True)
     for node, both in enumerate(series.traffic):
         for style, offset, rate in zip(("out", "in"), (0.1, 0.5), both, strict=True):
             tip = f"node {node}: {rate / 1000:.1f} kB/s {style}"

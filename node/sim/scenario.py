@@ -128,6 +128,8 @@ def _table(value: object, known: Collection[str], what: str) -> dict[str, Any]:
 
 def _scenario(settings: object) -> Scenario:
     values = _table(settings, [*NUMBERS, *OTHER_KEYS], "a scenario")
+    if not values:
+        raise Mistake("nothing is set; start with a line such as nodes = 6")
     for key, value in values.items():
         if key in NUMBERS:
             values[key] = number(key, value)

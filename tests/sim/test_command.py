@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from node.sim.faults import FAULTS
 from node.sim.scenario import shipped
 from ui.cli import main
 
@@ -84,6 +85,7 @@ def test_the_list_names_every_scenario(capsys):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
+        ("", "nothing is set"),
         ("nodse = 3", "did you mean nodes?"),
         ('nodes = "3"', "without quotes"),
         ("nodes = 2.5", "a whole number"),
@@ -124,3 +126,10 @@ def test_a_bad_scenario_gets_one_line(capsys, tmp_path, text, words):
 def test_a_bad_option_gets_one_line(capsys, words, expected, advice):
     status, out, err = sim(capsys, *words)
     assert (status, out, err.count("\n")) == (expected, "", 1) and advice in err
+
+
+def test_the_manual_s_scenario_holds_and_it_names_every_fault(capsys, tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "simulating.md").read_text("utf-8")
+    (tmp_path / "example.toml").write_text(manual.split("```toml")[1].split("```")[0])
+    assert sim(capsys, tmp_path / "example.toml")[0] == 0
+    assert [name for name in FAULTS if f"`{name}`" not in manual] == []
