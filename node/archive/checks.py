@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from crdt.codec import Invalid
 from crdt.entry import MAX_TIME, Entry, check_signature, entry_id, parse
 from node.archive.file import BadFile
-from node.archive.index import Row
+from node.archive.index import Row, Step
 from node.archive.legs import Replayer
 from node.archive.recording import Recording
 from zomes.attestation import ATTESTATION
@@ -23,7 +23,7 @@ Voter = tuple[bytes, int, bool]
 @dataclass
 class Records:
     rows: list[Row] = field(default_factory=list)
-    marks: set[tuple[int, bytes]] = field(default_factory=set)
+    marks: set[Step] = field(default_factory=set)
     heads: dict[int, tuple[tuple[int, int], bytes]] = field(default_factory=dict)
     """The rank and bytes of the entry that leads each lane."""
     waiting: list[bytes] = field(default_factory=list)
@@ -35,8 +35,8 @@ class Records:
         tag = tag_key(game, kind.tag(entry)) if kind.tag else None
         self.rows.append(Row(entry.id, entry.time, lane, tag, entry.raw))
         if entry.time < horizon:
-            if kind is ATTESTATION:
-                self.marks.add((entry.content.mark.turn, entry.content.mark.id))
+            if kind is ATTESTATION and (mark := entry.content.mark).depth:
+                self.marks.add((mark.turn, mark.id, mark.ancestors[0]))
             if kind.keeps_heads:
                 head = kind.rank(entry), entry.raw
                 self.heads[lane] = max(head, self.heads.get(lane, head))
@@ -114,7 +114,6 @@ def _signed(
                 if before >= (before := (entry.time, entry.id)) or (entry.type == VOTE.name) != votes:
                     raise Invalid("repeated or out of place")
             found.append((number, entries))
-        # In a loop of their own, signatures and parsing do not push each other out of the processor's cache.
         for _, entries in found:
             for entry in entries:
                 raw = entry.raw
@@ -132,11 +131,10 @@ def _confirm_marks(recording: Recording, blocks: range) -> list[tuple[bytes, byt
     turns = times[blocks.start] // game.rules.turn_ms, until // game.rules.turn_ms
     # A leg from far back is rare, and left for later, so that false marks cannot each cost a long replay.
     earliest = times[max(blocks.start - len(blocks), 0)] // game.rules.turn_ms - game.rules.mark_turns
-    for mark in map(game.marks.mark, recording.index.marks(*turns)):
-        parent = mark and mark.depth and game.marks.mark(mark.ancestors[0])
-        if mark and parent and parent.next_turn >= earliest:
-            child = replayer.leg(parent, mark.turn).child
-            if child and child.id == mark.id:
-                game.marks.remember(child)
-                confirmed.append((mark.id, parent.id))
+    for turn, mark_id, parent_id in recording.index.marks(*turns):
+        parent = game.marks.mark(parent_id)
+        child = replayer.leg(parent, turn).child if parent and parent.next_turn >= earliest else None
+        if child and child.id == mark_id:
+            game.marks.remember(child)  # It is the next leg's parent, and need not be read.
+            confirmed.append((mark_id, parent_id))
     return confirmed

@@ -8,7 +8,7 @@ from typing import NamedTuple
 _SCHEMA = """
 PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF;
 CREATE TABLE records (id BLOB, time INTEGER, lane INTEGER, tag INTEGER, raw BLOB);
-CREATE TABLE marks (turn INTEGER, id BLOB, PRIMARY KEY (turn, id)) WITHOUT ROWID;
+CREATE TABLE marks (turn INTEGER, id BLOB, parent BLOB, PRIMARY KEY (turn, id)) WITHOUT ROWID;
 """
 _INDEXES = """
 CREATE INDEX by_id ON records (id);
@@ -25,6 +25,10 @@ class Row(NamedTuple):
     raw: bytes
 
 
+Step = tuple[int, bytes, bytes]
+"""An attested mark's turn, its id and its parent's."""
+
+
 class Index:
     def __init__(self, path: Path) -> None:
         self._db = sqlite3.connect(path)
@@ -32,9 +36,9 @@ class Index:
     def create(self) -> None:
         self._db.executescript(_SCHEMA)
 
-    def add(self, rows: Iterable[Row], marks: Iterable[tuple[int, bytes]]) -> None:
+    def add(self, rows: Iterable[Row], marks: Iterable[Step]) -> None:
         self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
-        self._db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?)", marks)
+        self._db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", marks)
         self._db.commit()
 
     def finish(self) -> None:
@@ -51,9 +55,9 @@ class Index:
         query = f"{part.format('lane')} UNION ALL {part.format('tag')} ORDER BY time DESC LIMIT ?4"
         return [raw for _, raw in self._db.execute(query, (key, since, until, newest))][::-1]
 
-    def marks(self, first_turn: int, end_turn: int) -> list[bytes]:
-        query = "SELECT id FROM marks WHERE turn >= ? AND turn < ? ORDER BY turn"
-        return [mark_id for (mark_id,) in self._db.execute(query, (first_turn, end_turn))]
+    def marks(self, first_turn: int, end_turn: int) -> list[Step]:
+        query = "SELECT * FROM marks WHERE turn >= ? AND turn < ? ORDER BY turn"
+        return self._db.execute(query, (first_turn, end_turn)).fetchall()
 
     def close(self) -> None:
         self._db.close()

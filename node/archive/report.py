@@ -11,7 +11,7 @@ from zomes.keys import lane_key
 from zomes.membership import MEMBERSHIP, Kind
 from zomes.teams import FILLER_NAME
 
-MEMBERSHIPS_READ = 8  # The last one is often a farewell, which names nobody.
+MEMBERSHIPS_READ = 2000
 
 
 def report(result: Verified) -> dict[str, Any]:
@@ -57,17 +57,16 @@ def _players(result: Verified) -> list[dict[str, Any]]:
 
 
 def _name(recording: Recording, agent: bytes) -> str:
-    """The first of the agent's latest seats, and how many others it had then."""
-    names: list[tuple[bool, int, str]] = []
+    """Its owner or else its first seat, and how many others it had when each of its benches was fullest."""
+    seats: list[tuple[Kind, str]] = []
     people = 0
     for team in TEAMS:
         lane = lane_key(recording.founding.id, MEMBERSHIP.name, agent, team)
-        seated = [entry for entry in recording.query(lane, newest=MEMBERSHIPS_READ) if entry.content.people]
-        for entry in seated[-1:]:
-            named = [(kind, name) for kind, name in entry.content.named if kind is not Kind.FILLER]
-            names += [(kind is not Kind.OWNER, -entry.time, name) for kind, name in named]
-            people += entry.content.people
-    owners = sum(not is_other for is_other, _, _ in names)
-    others = people - max(owners, 1)  # An owner who changed sides is still one person.
-    name = min(names)[2] if names else ""
+        newest_first = (entry.content for entry in reversed(recording.query(lane, newest=MEMBERSHIPS_READ)))
+        if fullest := max(newest_first, key=lambda membership: membership.people, default=None):
+            seats += [(kind, name) for kind, name in fullest.named if kind is not Kind.FILLER]
+            people += fullest.people
+    owners = [name for kind, name in seats if kind is Kind.OWNER]
+    others = people - max(len(owners), 1)  # An owner who changed sides is still one person.
+    name = next(iter(owners or (name for _, name in seats)), "")
     return f"{name} and {others:,} more" if others > 0 else name

@@ -1,15 +1,17 @@
 import asyncio
 import json
+import shutil
 from itertools import pairwise
 
 from node.archive.legs import finished_matches
 from node.archive.reel import wind
 from node.archive.verify import verified
 from scripts.nodes import PANOPTIPONG, ROOT
-from tests.archive.helpers import Contents, result_of
+from tests.archive.helpers import SHORT_MATCHES, Contents, result_of
 from tests.conftest import virtually
 from tests.web.browser import Browser, shows, sit_down
 from tests.web.harness import BRISK
+from zomes.keys import game_key
 
 
 @virtually
@@ -102,3 +104,20 @@ async def test_a_finished_match_has_a_link_to_its_replay_for_the_owner_alone(ven
     guest, replay = await venue.session(), f"{host.crowd}/game/{host.game}/replay"
     async with guest.get(host.entrance), guest.get(replay) as response:
         assert response.status == 404
+
+
+async def test_a_latecomers_node_fetches_a_match_that_it_never_saw(venue, played):
+    shutil.copytree(played.folder, venue.folder / "node1")
+    elder = await venue.host(SHORT_MATCHES.settings())
+    late = await venue.host(invite=elder.invite)
+    assert late.node.count(game_key(played.game)) < played.entries / 2
+
+    async def get(host, path):
+        async with host.http.get(f"{host.url}/game/{played.game.hex()}/replay/{path}") as response:
+            return await response.json()
+
+    outline = await get(elder, "0")
+    while await get(late, "0") != outline:  # A slow machine may need longer than one request waits.
+        pass
+    assert outline["whole"]
+    assert await get(late, "0/legs/1") == await get(elder, "0/legs/1")

@@ -180,6 +180,20 @@ async def test_a_file_shows_what_its_node_showed_at_any_moment_of_lossy_play(tmp
 
 
 @virtually
+async def test_a_hosts_seats_share_one_line_even_after_they_have_left(tmp_path):
+    (host,) = await playing(Cluster(), 1)
+    bots = host.room.bots
+    first = next(iter(bots.bots.values())).name
+    bots.hire("easy"), bots.hire("easy")
+    await asyncio.sleep(3)
+    for seat in list(bots.bots):
+        bots.remove(seat)
+        await asyncio.sleep(1)
+    (line,) = result_of(saved(host.store, host.room.id, host.node.now(), tmp_path / "game"))["players"]
+    assert (line["name"], line["teams"], line["share"]) == (f"{first} and 2 more", ["L", "R"], 1)
+
+
+@virtually
 async def test_history_is_fetched_from_holders_with_every_author_gone():
     cluster = Cluster(2, latency_ms=5)
     players = await playing(cluster, 2)

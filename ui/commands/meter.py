@@ -37,8 +37,13 @@ class Meter:
 
 
 def tidy_up_when_terminated() -> None:
-    """Treat a request to end like Ctrl-C, so that drafts and scratch files are removed."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Ctrl-C or a request to end unwinds at once, even mid-task, and so removes drafts and scratch files."""
+
+    def interrupt(*_: object) -> NoReturn:
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
