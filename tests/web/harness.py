@@ -4,6 +4,7 @@ import asyncio
 import json
 import socket
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 import aiohttp
@@ -66,6 +67,7 @@ class Host:
         listeners = [bind(socket.SOCK_STREAM, (LOOPBACK, port), None, "") for port in self.ports]
         self.ports = [listener.getsockname()[1] for listener in listeners]
         self.node = await self.running.enter_async_context(launch(self.options))
+        self.options = replace(self.options, listen=Invite.parse(self.invite).addresses[0])  # For a restart.
         self.site = await serve(self.node, *listeners, self.public_url)
         self.running.push_async_callback(self.site.close)
         self.url, self.crowd = self.site.url, f"http://{LOOPBACK}:{self.ports[1]}"

@@ -2,8 +2,11 @@
 
 import asyncio
 import json
+import socket
 import sys
+from contextlib import ExitStack
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import aiohttp
 import ifaddr
@@ -11,6 +14,7 @@ import pytest
 
 from tests.web.harness import LOOPBACK, Client, until
 from ui.web import channel, seating
+from ui.web.capacity import make_room
 from ui.web.entrance import Entrance
 
 
@@ -186,6 +190,7 @@ async def test_a_soft_limit_of_256_files_is_raised(venue):
     node = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE)
     venue.stack.push_async_callback(node.wait)
     venue.stack.callback(node.terminate)
+    make_room()  # This process needs the files too.
     ready = json.loads(await node.stdout.readline())
     session = await venue.session(connector=aiohttp.TCPConnector(limit=0))
     await session.get(ready["crowd_url"])
@@ -194,3 +199,9 @@ async def test_a_soft_limit_of_256_files_is_raised(venue):
     watching = f"{ready['crowd_url'].partition('/?')[0]}/game/{ready['game']}/ws?screen=1"
     sockets = [await session.ws_connect(watching) for _ in range(300)]
     assert (await (await session.get(state)).json())["party"]["guests"] == len(sockets)
+
+    # More connections than there are files leave the owner's side working.
+    with ExitStack() as surplus:
+        for _ in range(620):
+            surplus.enter_context(socket.create_connection((LOOPBACK, urlsplit(watching).port)))
+        assert (await (await venue.session()).get(state)).status == 200

@@ -49,6 +49,14 @@ async def test_bad_requests_get_a_code_and_a_message(venue):
         async with host.http.request(method, host.url + path, data=body) as response:
             assert (response.status, set(await response.json())) == (status, {"error", "message"}), path
     assert len(host.node.rooms) == 1
+    for path, headers in [
+        ("/fn/voting/getState", {"Content-Encoding": "gzip"}),
+        ("/login", {"Content-Type": "multipart/form-data; boundary=b"}),
+    ]:
+        broken = b"--b\r\nbad\r\n\r\nx\r\n--b--"
+        assert (
+            await (await venue.session()).post(host.url + path, data=broken, headers=headers)
+        ).status == 400
 
 
 async def test_the_owners_listener_refuses_other_sites_and_proxies(venue):

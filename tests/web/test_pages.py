@@ -50,7 +50,10 @@ async def test_a_projector_two_phones_and_a_second_node_play_to_a_point(venue):
     await shows(laptop, ".roster", "<img src=x>نور")
     await shows(laptop, "#status", "Live")
     await screen.get_by_text("Start", exact=True).click()
-    await shows(screen, "#announcer", "1")
+    # A point that has only just been shown may still be taken back, so wait until both have attested it.
+    attested = host.node.current.table.game.attestations
+    first_rally = host.node.current.table.game.root.rally_id
+    await until(lambda: sum(entry.content.mark.rally_id != first_rally for entry in attested.values()) == 2)
     await host.act("pause")
     await friend.act("pause")
     pages = screen, kofi, noor, laptop
@@ -233,3 +236,18 @@ async def test_the_page_plays_by_polling_where_sockets_are_blocked(venue):
     assert browser.errors == []
     await host.act("remove", guest=host.seat("Kofi").id)
     await shows(page, "#banner", "removed you")
+
+
+async def test_a_joiners_page_waits_for_the_game_and_then_takes_a_seat(venue):
+    browser = await Browser.start(venue)
+    founder = await venue.host()
+    invite = founder.invite
+    await founder.stop()
+    joiner, page = await venue.host(invite=invite, wait=False), await browser.page()
+    await page.goto(joiner.url)
+    await page.fill("[name=name]", "Bo")
+    await page.keyboard.press("Enter")
+    await shows(page, "#banner", "Looking for the game")
+    await founder.start()
+    assert await seated(page) == "L"
+    assert browser.errors == []

@@ -60,6 +60,7 @@ export function mountArena(link) {
     if (kind === "alone" && link.state.game && link.state.party.url && you?.role !== "owner") kind = "live";
     const [word, detail] = STATUS_WORDS[kind];
     byId("status").dataset.link = kind;
+    byId("status").title = detail;
     byId("status").replaceChildren(word, element("span", { class: "detail" }, kind === status?.link ? `· ${detail}` : ""));
     byId("notice").hidden = !status?.notice;
     setText(byId("notice"), status?.notice ?? "");

@@ -136,12 +136,12 @@ export class Link {
     this.#poller = null;
     this.online = false;
     this.lock.shut();
+    this.#emit("connection");
   }
 
   #lost() {
     this.#stopPolling();
     this.#redial();
-    this.#emit("connection");
   }
 
   /** The random part keeps a whole room from coming back in the same instant. */

@@ -53,16 +53,13 @@ function showSeat() {
 }
 
 link.on("connection", () => {
-  held = null;
-  takeSeat();
-  hold();
+  if (!link.online) held = null;
 });
-let hadGame = null;
 link.on("change", (changed) => {
   if (changed.you || changed.game) showSeat();
-  if (hadGame === false && changed.game) takeSeat();
-  hadGame = Boolean(link.state.game);
-  if (!hadGame) return;
+  if (!link.state.game) return;
+  // A new connection brings every block. A join that timed out while the node caught up is tried again.
+  if (changed.game || changed.status) takeSeat();
   if (changed.you) {
     if (!myTeam()) held = null;
     hold();

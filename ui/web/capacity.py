@@ -1,13 +1,19 @@
 """Fits the process for thousands of sockets: open files, and the garbage collector."""
 
+import asyncio
 import gc
 import sys
+from collections.abc import Callable
+
+from aiohttp import web
 
 MOST_FILES = 32_768
 SPARE_FILES = 64
 """For the store, the UDP socket and the owner's pages."""
 LOADING_SHARE = 0.1
 """Of the files left, the part kept for phones that are still fetching the page."""
+FEW_GUESTS = 2000
+"""With room for no more than this, open files are scarce enough to ration."""
 CROWD = 200
 """Below this many connections a full collection is too short to notice."""
 THAW_AFTER_DEPARTURES = 20_000
@@ -16,6 +22,17 @@ THAW_AFTER_DEPARTURES = 20_000
 def make_room() -> int:
     """Raises the open-file limit as far as allowed, and returns how many guests then fit."""
     return max(1, int((_raise_file_limit() - SPARE_FILES) * (1 - LOADING_SHARE)))
+
+
+def rationed(server: web.Server, guests: int) -> Callable[[], asyncio.Protocol]:
+    """Hangs up on connections beyond the limit, which would starve the store, or end the loop on Windows."""
+    most = int(guests / (1 - LOADING_SHARE))
+    return lambda: _HangUp() if len(server.connections) >= most else server()
+
+
+class _HangUp(asyncio.Protocol):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        transport.close()
 
 
 if sys.platform == "win32":

@@ -11,7 +11,7 @@ from node.errors import Problem
 from ui.web import assets
 from ui.web.frames import STATUS_OF, describe, reply
 from ui.web.hall import DOOR, Door
-from zomes.errors import Refusal
+from zomes.errors import Refusal, bad_request
 
 PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host")
 HEADERS = {
@@ -41,6 +41,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         response = _refuse(request, door, refusal, STATUS_OF.get(refusal.code, 400))
     except Problem as problem:
         response = _refuse(request, door, Refusal("StorageFailed", str(problem)), 400)
+    except web.RequestPayloadError:
+        response = _refuse(request, door, bad_request("The body does not match its headers."), 400)
     except web.HTTPClientError as error:
         refusal_ = Refusal(*PLAIN_FAILURES.get(error.status, ("BadRequest", error.text or error.reason)))
         response = _refuse(request, door, refusal_, error.status)

@@ -6,6 +6,7 @@ import secrets
 from functools import lru_cache
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from ui.web import assets, blocks
 from ui.web.assets import Markup, fragment, page
@@ -94,7 +95,7 @@ async def login(request: web.Request) -> web.Response:
     hall, owners, root = door = request.app[DOOR]
     try:
         form = await request.post()
-    except (ValueError, LookupError):
+    except (ValueError, LookupError, HttpProcessingError):
         raise bad_request("That form could not be read. Send the field name, in UTF-8.") from None
     game = str(form.get("next", ""))
     game = game if re.fullmatch("[0-9a-f]+", game) else ""

@@ -11,6 +11,7 @@ from aiohttp.http import HttpProcessingError
 
 from node.node import Node
 from ui.web import bots, inspector, owner, pages, replays, sockets
+from ui.web.capacity import FEW_GUESTS, rationed
 from ui.web.entrance import Entrance, http_origin
 from ui.web.guard import guard
 from ui.web.hall import DOOR, Door, Hall
@@ -18,7 +19,10 @@ from ui.web.hooks import Hooks
 from ui.web.scripted import follow_scripts
 
 MAX_BODY_BYTES = {True: 64 * 1024, False: 4 * 1024}  # For the owner, and for guests.
-KEEP_ALIVE_S = {True: 600, False: 3}  # A phone that has loaded the page leaves six connections behind.
+OWNERS_KEEP_ALIVE_S = 600
+# A phone that has loaded the page leaves six connections behind.
+GUESTS_KEEP_ALIVE_S = 15
+SCARCE_KEEP_ALIVE_S = 2
 GUEST_SEND_BUFFER_BYTES = 32 * 1024
 """Small, so that a stalled phone is noticed before stale frames pile up for it."""
 BACKLOG = 4096
@@ -27,7 +31,8 @@ TEND_ALONE_EVERY_S = 2
 
 log = logging.getLogger(__name__)
 # Bytes that are not HTTP, and phones that hang up, are the client's trouble and need no traceback.
-log.addFilter(lambda r: not (r.exc_info and isinstance(r.exc_info[1], HttpProcessingError | ConnectionError)))
+CLIENT_FAULTS = HttpProcessingError, web.RequestPayloadError, ConnectionError
+log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], CLIENT_FAULTS)))
 
 
 class Site:
@@ -35,6 +40,7 @@ class Site:
         self.hall = hall
         self.url = url
         self._runners: list[web.AppRunner] = []
+        self._listening: list[asyncio.Server] = []
         self._tending: asyncio.TimerHandle | None = None
 
     @property
@@ -56,16 +62,21 @@ class Site:
         app[replays.THEATRE] = replays.Theatre()
         owners_only = [*owner.routes, *bots.routes, *inspector.routes, *replays.routes]
         app.add_routes([*(owners_only if door.owners else ()), *sockets.routes, *pages.routes])
+        scarce = not door.owners and self.capacity <= FEW_GUESTS
+        guests_keep_alive_s = SCARCE_KEEP_ALIVE_S if scarce else GUESTS_KEEP_ALIVE_S
         runner = web.AppRunner(
             app,
             access_log=None,
             logger=log,
             shutdown_timeout=0.25,
-            keepalive_timeout=KEEP_ALIVE_S[door.owners],
+            keepalive_timeout=OWNERS_KEEP_ALIVE_S if door.owners else guests_keep_alive_s,
         )
         await runner.setup()
         self._runners.append(runner)
-        await web.SockSite(runner, listener, backlog=BACKLOG).start()
+        assert runner.server
+        accept = rationed(runner.server, self.capacity) if scarce else runner.server
+        loop = asyncio.get_running_loop()
+        self._listening.append(await loop.create_server(accept, sock=listener, backlog=BACKLOG))
 
     def tend(self) -> None:
         connected = self.hall.party.connected
@@ -76,9 +87,8 @@ class Site:
     async def close(self) -> None:
         if self._tending:
             self._tending.cancel()
-        for runner in self._runners:
-            for listening in runner.sites:
-                await listening.stop()
+        for listening in self._listening:
+            listening.close()
         self.hall.close()
         await asyncio.gather(*(runner.cleanup() for runner in self._runners))
         self.hall.close()  # Again, for a request that was already under way.
