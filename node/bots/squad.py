@@ -93,12 +93,16 @@ class Squad:
                     sight = look(game.rules, court, seat.team, now, self._random, bot.memory)
                     self._send(table, seat, bot.brain(sight))
 
+    def _look_again(self, _: object) -> None:
+        self._turn = -1
+
     def _send(self, table: Table, seat: Seat, move: int | None) -> None:
         if move is None:
             if not seat.idle:
                 table.seats.rest(seat)
         elif not table.game.rules.live:
-            table.seats.press(seat.id, move)
+            # A press ends after its turn's look, so without another look every other turn would be missed.
+            table.seats.press(seat.id, move).add_done_callback(self._look_again)
         elif move != seat.held:
             table.seats.hold(seat.id, move)
         else:
