@@ -7,12 +7,13 @@ import argparse
 import json
 import subprocess
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from itertools import chain, islice
 from pathlib import Path
 from random import Random
-from statistics import median
+from statistics import fmean, median, quantiles
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -26,10 +27,10 @@ from node.archive.file import Kind, Reader
 from scripts.bench.history import write_history
 from scripts.nodes import PANOPTIPONG, ROOT
 
-BARE_SIGNATURES = 5000
+BURST_SIGNATURES = 50
 SEEKS = 200
 MATCHES_OPENED = 10
-SAMPLE_EVERY_S = 0.05
+SAMPLE_EVERY_S = 0.1
 
 
 class Run(NamedTuple):
@@ -40,6 +41,27 @@ class Run(NamedTuple):
     """Of the command and its workers together."""
 
 
+class Yardstick:
+    """PyNaCl alone, on the file's own votes. It is timed in bursts beside `verify`, under the same load."""
+
+    def __init__(self, file: Path) -> None:
+        with file.open("rb") as source:
+            raws = chain.from_iterable(b.entries for b in Reader(source).blocks() if b.kind == Kind.VOTES)
+            self._signed = [(VerifyKey(parse(raw).author), raw) for raw in islice(raws, BURST_SIGNATURES)]
+        self._bursts_s: list[float] = []
+
+    def burst(self) -> None:
+        started = time.process_time()
+        for key, raw in self._signed:
+            key.verify(raw)
+        self._bursts_s.append(time.process_time() - started)
+
+    @property
+    def per_second(self) -> float:
+        """On one core."""
+        return len(self._signed) / fmean(self._bursts_s)
+
+
 def measure(votes: int = 100_000, folder: Path | None = None) -> dict[str, float]:
     """The figures for a new history of so many votes, or for the current game of a data folder."""
     with TemporaryDirectory() as scratch:
@@ -47,9 +69,9 @@ def measure(votes: int = 100_000, folder: Path | None = None) -> dict[str, float
             write_history(folder := Path(scratch, "node"), votes)
         file = Path(scratch, "game.pong")
         export = _run("export", "--data-dir", str(folder), "--out", str(file), "--offline")
-        bare = _bare_rate(file)
-        verify = _run("verify", str(file), "--json")
-        bare, entries = (bare + _bare_rate(file)) / 2, json.loads(verify.output)["entries"]
+        yardstick = Yardstick(file)
+        verify = _run("verify", str(file), "--json", meanwhile=yardstick.burst)
+        bare, entries = yardstick.per_second, json.loads(verify.output)["entries"]
         return {
             "entries": entries,
             "file_mb": file.stat().st_size / 1e6,
@@ -65,7 +87,7 @@ def measure(votes: int = 100_000, folder: Path | None = None) -> dict[str, float
         } | _seeks(file)
 
 
-def _run(*arguments: str) -> Run:
+def _run(*arguments: str, meanwhile: Callable[[], None] = lambda: None) -> Run:
     started, peak = time.perf_counter(), 0
     cpu: dict[int, float] = {}
     with TemporaryDirectory() as scratch, Path(scratch, "output").open("w+") as output:
@@ -75,22 +97,12 @@ def _run(*arguments: str) -> Run:
                 family = [command, *command.children()]
                 cpu |= {member.pid: sum(member.cpu_times()[:2]) for member in family}
                 peak = max(peak, sum(member.memory_info().rss for member in family))
+            meanwhile()
             time.sleep(SAMPLE_EVERY_S)
         if command.returncode:
             raise RuntimeError(f"{arguments[0]} ended with status {command.returncode}.")
         output.seek(0)
         return Run(output.read(), time.perf_counter() - started, sum(cpu.values()), peak / 1e6)
-
-
-def _bare_rate(file: Path) -> float:
-    """Signatures that PyNaCl alone checks in a second of one core, on the file's own votes."""
-    with file.open("rb") as source:
-        raws = chain.from_iterable(b.entries for b in Reader(source).blocks() if b.kind == Kind.VOTES)
-        signed = [(VerifyKey(parse(raw).author), raw) for raw in islice(raws, BARE_SIGNATURES)]
-    started = time.process_time()
-    for key, raw in signed:
-        key.verify(raw)
-    return len(signed) / (time.process_time() - started)
 
 
 def _seeks(file: Path) -> dict[str, float]:
@@ -128,7 +140,8 @@ def _time_seeks(connection: HTTPConnection, base: str) -> dict[str, float]:
             get(f"{match}/legs/{leg}", timings["seek"])
         get(f"{match}/unity", timings["unity_chart"])
     return {f"{name}_median_ms": median(times) for name, times in timings.items()} | {
-        "seek_worst_ms": max(timings["seek"])
+        "seek_p99_ms": quantiles(timings["seek"], n=100)[-1],
+        "seek_worst_ms": max(timings["seek"]),
     }
 
 
