@@ -1,6 +1,7 @@
 """`replay`."""
 
 import argparse
+import gc
 import json
 import socket
 from contextlib import ExitStack
@@ -34,6 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
         listener = stack.enter_context(bind(socket.SOCK_STREAM, arguments.http, DEFAULT_HTTP, "--http"))
         game = open_verified(arguments.file, stack).recording.game
+        gc.freeze()  # Searching all that is loaded so far for cycles would stall a seek.
         run_async(_serve(game, listener, arguments))
     return 0
 
