@@ -4,6 +4,7 @@
 usage: run.py play | node | sim | ...   any panoptipong command
        run.py test [PYTEST ARGUMENTS]   the tests
        run.py lint                      ruff, mypy and the import check
+       run.py bench [PART ...]          the benchmarks, beside the peers
 """
 
 from __future__ import annotations
@@ -68,6 +69,10 @@ def main(arguments: list[str]) -> int:
         return test(arguments[1:])
     if arguments == ["lint"]:
         return lint()
+    if arguments[:1] == ["bench"]:
+        install("test,bench")
+        os.chdir(ROOT)
+        return become(PYTHON, "-m", "scripts.bench", *arguments[1:])
     install("")
     os.environ["PANOPTIPONG_COMMAND"] = f"{'python' if os.name == 'nt' else 'python3'} scripts/run.py"
     return become(str(BIN / "panoptipong"), *arguments)

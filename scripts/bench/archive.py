@@ -1,19 +1,15 @@
-"""How fast game files are written, verified and sought in, through the real commands.
+"""How fast game files are written, verified and sought in, through the real commands."""
 
-python -m scripts.bench.archive [VOTES] [--data-dir DIR]
-"""
-
-import argparse
 import json
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from http.client import HTTPConnection
 from itertools import chain, islice
 from pathlib import Path
 from random import Random
-from statistics import fmean, median, quantiles
+from statistics import fmean, median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -24,10 +20,12 @@ from nacl.signing import VerifyKey
 from crdt.entry import parse
 from node.archive.crew import usable_cores
 from node.archive.file import Kind, Reader
-from scripts.bench.history import write_history
+from scripts.bench.figures import Figure
+from scripts.bench.growth import history
 from scripts.nodes import PANOPTIPONG, ROOT
 
 BURST_SIGNATURES = 50
+SIZES = (100_000, 1_000_000)
 SEEKS = 200
 MATCHES_OPENED = 10
 SAMPLE_EVERY_S = 0.1
@@ -62,29 +60,30 @@ class Yardstick:
         return len(self._signed) / fmean(self._bursts_s)
 
 
-def measure(votes: int = 100_000, folder: Path | None = None) -> dict[str, float]:
-    """The figures for a new history of so many votes, or for the current game of a data folder."""
-    with TemporaryDirectory() as scratch:
-        if folder is None:
-            write_history(folder := Path(scratch, "node"), votes)
-        file = Path(scratch, "game.pong")
-        export = _run("export", "--data-dir", str(folder), "--out", str(file), "--offline")
-        yardstick = Yardstick(file)
-        verify = _run("verify", str(file), "--json", meanwhile=yardstick.burst)
-        bare, entries = yardstick.per_second, json.loads(verify.output)["entries"]
-        return {
-            "entries": entries,
-            "file_mb": file.stat().st_size / 1e6,
-            "export_s": export.seconds,
-            "export_peak_mb": export.peak_mb,
-            "bare_per_s": bare,
-            "verify_s": verify.seconds,
-            "verify_per_s": entries / verify.seconds,
-            "verify_share_of_bare": entries / verify.cpu_seconds / bare,
-            "verify_cores_busy": verify.cpu_seconds / verify.seconds,
-            "cores": usable_cores(),
-            "verify_peak_mb": verify.peak_mb,
-        } | _seeks(file)
+def measure() -> Iterator[Figure]:
+    for votes in SIZES:
+        with TemporaryDirectory() as scratch:
+            file = Path(scratch, "game.pong")
+            export = _run("export", "--data-dir", str(history(votes)), "--out", str(file), "--offline")
+            size = f"{file.stat().st_size / 1e6:.0f} MB file"
+            yield Figure(
+                f"export, {votes:,} votes", f"{export.seconds:.1f} s, {export.peak_mb:.0f} MB, {size}"
+            )
+            yardstick = Yardstick(file)
+            verify = _run("verify", str(file), "--json", meanwhile=yardstick.burst)
+            share = json.loads(verify.output)["entries"] / verify.cpu_seconds / yardstick.per_second
+            cores = f"{verify.cpu_seconds / verify.seconds:.1f} of {usable_cores()} cores"
+            yield Figure(
+                "verify: time, memory", f"{verify.seconds:.1f} s, {verify.peak_mb:.0f} MB", "flat memory"
+            )
+            yield Figure(
+                "verify: of PyNaCl's bare rate on each core", f"{share:.0%}, on {cores}", "70%, on all"
+            )
+            for name, times in _seeks(file).items():
+                goal = "50 ms" if name == "seek" else ""
+                yield Figure(
+                    f"replay, {name}: median, worst", f"{median(times):.1f} ms, {max(times):.1f} ms", goal
+                )
 
 
 def _run(*arguments: str, meanwhile: Callable[[], None] = lambda: None) -> Run:
@@ -105,7 +104,7 @@ def _run(*arguments: str, meanwhile: Callable[[], None] = lambda: None) -> Run:
         return Run(output.read(), time.perf_counter() - started, sum(cpu.values()), peak / 1e6)
 
 
-def _seeks(file: Path) -> dict[str, float]:
+def _seeks(file: Path) -> dict[str, list[float]]:
     """A seek is the one request that the page makes for a moment that it has not loaded."""
     options = "--json", "--no-browser", "--http", "127.0.0.1:0"
     with subprocess.Popen(
@@ -120,7 +119,7 @@ def _seeks(file: Path) -> dict[str, float]:
             replay.terminate()
 
 
-def _time_seeks(connection: HTTPConnection, base: str) -> dict[str, float]:
+def _time_seeks(connection: HTTPConnection, base: str) -> dict[str, list[float]]:
     def get(path: str, timings: list[float]) -> Any:
         started = time.perf_counter()
         connection.request("GET", f"{base}/{path}")
@@ -132,23 +131,11 @@ def _time_seeks(connection: HTTPConnection, base: str) -> dict[str, float]:
         return answer
 
     random = Random(0)
-    timings: dict[str, list[float]] = {"list_matches": [], "open_match": [], "unity_chart": [], "seek": []}
-    last = get("matches", timings["list_matches"])["current"]
+    timings: dict[str, list[float]] = {"list matches": [], "open a match": [], "unity chart": [], "seek": []}
+    last = get("matches", timings["list matches"])["current"]
     for match in random.choices(range(last + 1), k=MATCHES_OPENED):
-        legs = len(get(str(match), timings["open_match"])["bounds"]) - 1
+        legs = len(get(str(match), timings["open a match"])["bounds"]) - 1
         for leg in random.choices(range(legs), k=SEEKS // MATCHES_OPENED):
             get(f"{match}/legs/{leg}", timings["seek"])
-        get(f"{match}/unity", timings["unity_chart"])
-    return {f"{name}_median_ms": median(times) for name, times in timings.items()} | {
-        "seek_p99_ms": quantiles(timings["seek"], n=100)[-1],
-        "seek_worst_ms": max(timings["seek"]),
-    }
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description="Measure export, verify and replay.")
-    parser.add_argument("votes", type=int, nargs="?", default=100_000)
-    parser.add_argument("--data-dir", type=Path, help="measure this folder's current game instead")
-    arguments = parser.parse_args()
-    for name, figure in measure(arguments.votes, arguments.data_dir).items():
-        print(f"{name:<24}{figure:>14,.2f}")
+        get(f"{match}/unity", timings["unity chart"])
+    return timings

@@ -1,0 +1,110 @@
+"""What a node costs by itself, and whether that grows with history."""
+
+import shutil
+import tempfile
+import time
+import timeit
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+from nacl.signing import SigningKey
+
+from node.folder import DataFolder
+from node.store import Store
+from scripts.bench.figures import Figure, cpu_seconds, megabytes
+from scripts.bench.history import write_history
+from scripts.nodes import ROOT, NodeProcess, wait_until
+from zomes.keys import game_key
+
+REPEATS = 5
+IDLE_S = 30
+HISTORIES = (100, 1000, 1_000_000)
+
+
+def history(votes: int) -> Path:
+    """A data folder with so many votes. It is made once, and kept in build/."""
+    folder = ROOT / "build" / f"history-{votes}"
+    if not DataFolder(folder).last_store():
+        shutil.rmtree(folder, ignore_errors=True)
+        write_history(folder, votes)
+    return folder
+
+
+def bare_verifications_per_s() -> float:
+    key = SigningKey.generate()
+    signed, verifier = key.sign(bytes(200)), key.verify_key
+    return 2000 / min(timeit.repeat(lambda: verifier.verify(signed), number=2000, repeat=REPEATS))
+
+
+class Costs(NamedTuple):
+    restart_s: float
+    join_s: float
+    get_state_ms: float
+    megabytes: float
+
+
+def _costs(folder: Path, scratch: Path) -> Costs:
+    """Restarting runs from launch to a first `getState`, and joining from launch to a seat."""
+    started = time.monotonic()
+    with NodeProcess(folder) as host:
+        digest = host.call("getState")["digest"]
+        restart_s, started = time.monotonic() - started, time.monotonic()
+        with NodeProcess(scratch, host.invite) as joiner:
+            joiner.call("register")
+            join_s = time.monotonic() - started
+            if joiner.call("getState")["digest"] != digest:
+                raise RuntimeError("The joiner went live with a different state.")
+            joiner.call("unRegister")
+            memory = max(megabytes(node.process.pid) for node in (host, joiner))
+        get_state_ms = 1000 * median(timeit.repeat(lambda: host.call("getState"), number=1, repeat=200))
+    return Costs(restart_s, join_s, get_state_ms, memory)
+
+
+def _catch_up_rate(folder: Path, scratch: Path) -> float:
+    """The entries a second that a newcomer takes in while it fetches the latest play."""
+    with NodeProcess(folder) as host, NodeProcess(scratch, host.invite) as joiner:
+        with closing(Store(DataFolder(scratch).last_store())) as store:
+            key = game_key(bytes.fromhex(joiner.game))
+            first = wait_until(lambda: (count := store.count(key)) > 1000 and count)
+            started = time.monotonic()
+            last = wait_until(lambda: (count := store.count(key)) > first + 12_000 and count)
+        return (last - first) / (time.monotonic() - started)
+
+
+def measure_alone() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        launches = []
+        for number in range(REPEATS):
+            started = time.monotonic()
+            with NodeProcess(Path(scratch, str(number)), command="play"):
+                launches.append(time.monotonic() - started)
+        yield Figure("Launch to ready, median", f"{median(launches):.2f} s", "1 s")
+        with (
+            NodeProcess(Path(scratch, "a")) as first,
+            NodeProcess(Path(scratch, "b"), first.invite) as second,
+        ):
+            for node in (first, second):
+                node.call("register")
+            before = cpu_seconds(first.process.pid)
+            time.sleep(IDLE_S)
+            core = (cpu_seconds(first.process.pid) - before) / IDLE_S
+            idle = f"{megabytes(first.process.pid):.0f} MB, {core:.2%} of a core"
+        yield Figure("Idle, seated, with one peer", idle, "60 MB, 1%")
+
+
+def measure() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        for votes in HISTORIES:
+            runs = [_costs(history(votes), Path(scratch, f"{votes}-{number}")) for number in range(REPEATS)]
+            costs = Costs(*map(median, zip(*runs, strict=True)))
+            value = f"{costs.restart_s:.2f} s, {costs.join_s:.2f} s, {costs.get_state_ms:.2f} ms"
+            what = f"{votes:,} votes: restart, join until live, getState, memory"
+            yield Figure(what, f"{value}, {costs.megabytes:.0f} MB", "1 s, 1 s, level, 100 MB")
+        rate = median(_catch_up_rate(history(HISTORIES[-1]), Path(scratch, f"late-{n}")) for n in range(3))
+    share = rate / bare_verifications_per_s()
+    yield Figure(
+        "Catching up, against PyNaCl's bare verification", f"{rate:,.0f} entries/s, {share:.0%}", "50%"
+    )

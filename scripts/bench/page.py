@@ -1,0 +1,78 @@
+"""The pages in headless Chromium, with a crowd playing."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from playwright.async_api import Page, async_playwright
+
+from scripts.bench.crowd import Crowd, Server, raise_file_limit
+from scripts.bench.figures import Figure
+from scripts.bench.phones import PanoptipongPhone
+from scripts.nodes import NodeProcess
+from scripts.run import BROWSERS
+from ui.commands.common import run_async
+
+PLAYERS = 5000
+FRAMES = 600
+PRESSES = 20
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+
+FRAME_TIMES = f"""async () => {{
+  const times = [];
+  while (times.length < {FRAMES}) times.push(await new Promise(requestAnimationFrame));
+  return times;
+}}"""
+SHOWN_NEXT_FRAME = """async (type) => {
+  dispatchEvent(new KeyboardEvent(type, { code: "ArrowUp" }));
+  await new Promise(requestAnimationFrame);
+  return document.querySelector("#up").getAttribute("aria-pressed") === String(type === "keydown");
+}"""
+
+
+async def _frame_rate(page: Page) -> str:
+    times: list[float] = await page.evaluate(FRAME_TIMES)
+    late = sum(after - before > 25 for before, after in pairwise(times))
+    return f"{1000 * (FRAMES - 1) / (times[-1] - times[0]):.1f} frames/s, {late} of {FRAMES} late"
+
+
+async def _watch(node: NodeProcess, browser_path: str) -> list[Figure]:
+    assert node.crowd_url
+    crowd = Crowd(Server(node.process.pid, node.crowd_url, node.game, PanoptipongPhone))
+    await crowd.gather(PLAYERS)
+    pressing = asyncio.create_task(crowd.press_forever())
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=browser_path, args=QUIET)
+        page = await browser.new_page(viewport={"width": 1280, "height": 720})
+        await page.goto(f"{node.url}/game/{node.game}/screen")
+        projector = await _frame_rate(page)
+        await page.goto(f"{node.url}/game/{node.game}")
+        await page.fill("[name=name]", "Host")
+        await page.keyboard.press("Enter")
+        await page.wait_for_selector("#up:enabled")
+        playing = await _frame_rate(page)
+        shown = [
+            await page.evaluate(SHOWN_NEXT_FRAME, kind) for kind in ["keydown", "keyup"] * (PRESSES // 2)
+        ]
+    pressing.cancel()
+    crowd.close()
+    return [
+        Figure(f"Projector, {PLAYERS:,} players", projector, "60"),
+        Figure(f"Play page, {PLAYERS:,} players", playing, "60"),
+        Figure("Own key shown in the next frame", f"{sum(shown)} of {PRESSES}", "all"),
+    ]
+
+
+def measure() -> Iterator[Figure]:
+    if not (browser := next(filter(None, map(shutil.which, BROWSERS)), None)):
+        yield Figure("Pages", "not run: Chromium is not on the PATH")
+        return
+    raise_file_limit()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        NodeProcess(Path(folder, "host"), "--crowd", "127.0.0.1:0") as node,
+    ):
+        yield from run_async(_watch(node, browser))
