@@ -1,9 +1,11 @@
 """Phones that stall, vanish and come back, and the host's controls."""
 
 import asyncio
+import gc
 import json
 import socket
 import sys
+import weakref
 from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -66,6 +68,16 @@ async def test_a_silent_phones_vote_lapses_then_its_seat_rests_then_is_freed(ven
     await phone.socket.close()
     assert (await other.event("leave"))["name"] == "Kofi"
     assert len(host.channel.seating.viewers) == len(host.channel.seating.book.seats()) == 1
+
+
+async def test_a_vanished_phones_connection_is_freed_without_the_collector(venue):
+    host = await venue.host()
+    phone = await host.guest("Kofi")
+    connection = weakref.ref(link_of(host, phone)._socket)
+    gc.disable()
+    venue.stack.callback(gc.enable)
+    phone.socket._conn.transport.abort()
+    await until(lambda: connection() is None)
 
 
 async def test_thirty_phones_on_three_nodes_all_count_and_a_refused_one_is_told_why(venue):

@@ -59,7 +59,6 @@ async def websocket(request: web.Request) -> web.StreamResponse:
     if request.transport is None:
         return socket
     link = SocketLink(viewer, owners, monotonic(), socket, request.transport)
-    why = None
     try:
         channel.open(link, seq, request.query.get("sent"))
         while not link.closed:
@@ -71,10 +70,14 @@ async def websocket(request: web.Request) -> web.StreamResponse:
             elif commands.admit(channel, link) and kind is WSMsgType.PING:
                 link.pong(bytes(data))
     except Refusal as refusal:
-        why = refusal
+        channel.drop(link, refusal)
     finally:
-        channel.drop(link, why)
+        channel.drop(link)
         hall.collector.departures += 1
+    await socket.close()
+    if error := socket.exception():
+        # Its traceback holds the socket that holds it, and a crowd's frozen cycles are seldom collected.
+        error.__traceback__ = error.__context__ = None
     return socket
 
 
