@@ -12,8 +12,8 @@ from crdt.entry import Anchor, Entry
 from node.dht import Dht
 from node.net.link import Link, Message
 from node.net.rpc import Rpc
+from node.quota import HELD_EXPIRY_MS
 from node.repair import Repair, read_spans
-from node.replica import HELD_EXPIRY_MS
 from node.store import END, Store, position
 from node.world import Tasks
 from zomes.keys import anchor_key

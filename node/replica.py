@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 
 from crdt.codec import Invalid
 from crdt.entry import Entry, entry_id, parse
+from node.quota import Quota
 from node.recent import Recent
 from node.store import END, Store, game_of, position, short_id, store_problem
 from zomes.errors import Refusal
@@ -22,10 +23,8 @@ MAX_WAITING = 4096
 MAX_PER_CELL = 4
 """One cell of a lane keeps only so many entries: those with the lowest ids. That bounds a flood, and honest
 nodes end with the same few whatever the order, so repair falls silent. Only the lowest has any effect."""
-HELD_QUOTA_BYTES = 128 * 2**20
-KEPT_SHARE = 0.75
-"""Of the quota: what a sweep leaves, and the most for one game, so that a new game always finds room."""
-HELD_EXPIRY_MS = 30 * 24 * 3600 * 1000
+MAX_LANES = 16_384
+"""In one game, where a node fills three to five. It bounds what free keys can put in players' memory."""
 COMMIT_AFTER_S = 0.25  # For others' entries only: what a crash loses of those, repair brings back.
 
 
@@ -60,10 +59,7 @@ class Replica:
         self._waiting_count = 0
         self._commit_timer: asyncio.TimerHandle | None = None
         self._disk_failing = False
-        games = store.games()
-        self._own_games = {game.id for game in games if game.own}
-        self._held = Counter({game.id: game.bytes for game in games if not game.own})
-        self._held_bytes = self._held.total()
+        self._quota = Quota(store.games())
 
     @property
     def waiting(self) -> int:
@@ -118,8 +114,8 @@ class Replica:
 
     def keep(self, game: bytes) -> None:
         """Exempt a game from the quota and the expiry."""
-        if game not in self._own_games:
-            self._own_games.add(game)
+        if game not in self._quota.own:
+            self._quota.own.add(game)
             try:
                 self.store.keep(game)
                 self.store.commit()
@@ -127,17 +123,9 @@ class Replica:
                 self._lose_uncommitted(error)
 
     def sweep(self) -> None:
-        """Drop games held for others that have expired or, oldest first, to leave room in the quota."""
+        """Drop the games held for others that the quota no longer covers."""
         self.commit()
-        self._held, self._held_bytes, doomed = Counter(), 0, []
-        for game in self.store.games():
-            if game.id not in self._own_games:
-                crowded = self._held and self._held_bytes + game.bytes > HELD_QUOTA_BYTES * KEPT_SHARE
-                if crowded or game.newest < self._now() - HELD_EXPIRY_MS:
-                    doomed.append(game.id)
-                else:
-                    self._count_held(game.id, game.bytes)
-        if doomed:
+        if doomed := self._quota.sweep(self.store.games(), self._now()):
             try:
                 self.store.delete(doomed)
             except sqlite3.Error as error:
@@ -162,7 +150,7 @@ class Replica:
 
     def _admit(self, entry: Entry, missing: list[bytes]) -> None:
         try:
-            cell = self._check_room(entry) if entry.type in ENTRY_TYPES else []
+            crowded = entry.type in ENTRY_TYPES and self._check_room(entry)
             validate(entry, self.get)
         except Invalid as reason:
             self._reject(reason)
@@ -172,7 +160,7 @@ class Replica:
             missing.append(waiting.entry_id)
             return
         self._store(entry)
-        if len(cell) >= MAX_PER_CELL:
+        if crowded:
             self._thin_out(entry)
         if self._commit_timer is None:
             self._commit_timer = asyncio.get_running_loop().call_later(COMMIT_AFTER_S, self.commit)
@@ -183,37 +171,37 @@ class Replica:
                 if not self.store.has(waiter.id):
                     self._admit(waiter, missing)
 
-    def _check_room(self, entry: Entry) -> list[tuple[int, int]]:
-        """Gives what the entry's cell holds already."""
-        if entry.time > self._now() + CLOCK_SLACK_MS:
+    def _check_room(self, entry: Entry) -> bool:
+        """Raises Invalid if the entry may not be stored. True if it will push another out of its cell."""
+        now, game, entry_type = self._now(), game_of(entry), ENTRY_TYPES[entry.type]
+        if entry.time > now + CLOCK_SLACK_MS:
             raise Invalid("too far in the future")
-        if (game := game_of(entry)) not in self._own_games and (
-            self._held_bytes >= HELD_QUOTA_BYTES or self._held[game] >= HELD_QUOTA_BYTES * KEPT_SHARE
-        ):
-            raise Invalid("over quota")
-        cell = self.store.links(*_cell_of(entry))
-        crowded = len(cell) >= MAX_PER_CELL and short_id(entry.id) > max(short for _, short in cell)
-        if crowded and not (entry.id in self._waiting and ENTRY_TYPES[entry.type].named):
+        self._quota.check(game, now)
+        lane, *span = _cell_of(entry)
+        if entry_type.keeps_heads and self.store.lanes_besides(game, lane) >= MAX_LANES:
+            raise Invalid("too many players")
+        cell = self.store.links(lane, *span)
+        if len(cell) < MAX_PER_CELL:
+            return False
+        last_kept = sorted(short for _, short in cell)[MAX_PER_CELL - 1]
+        if short_id(entry.id) > last_kept and not (entry.id in self._waiting and entry_type.named):
             raise Invalid("flood")
-        return cell
+        return True
 
     def _thin_out(self, entry: Entry) -> None:
+        self.rejected["flood"] += 1
         for _, _, raw in sorted(self.store.rows(*_cell_of(entry)), key=lambda row: row[1])[MAX_PER_CELL:]:
             excess = self.load(raw)
-            self.store.unlink(excess, _keys_of(excess), delete=not ENTRY_TYPES[excess.type].named)
-            self.rejected["flood"] += 1
+            keys, named = _keys_of(excess), ENTRY_TYPES[excess.type].named
+            # It leaves what repair compares, but a flood must not erase what its author once attested.
+            self.store.unlink(excess, keys[:2] if named else keys, delete=not named)
 
     def _store(self, entry: Entry) -> None:
-        entry_type, game = ENTRY_TYPES[entry.type], game_of(entry)
+        entry_type = ENTRY_TYPES[entry.type]
         head_lane = (lane_of(entry), entry_type.cell_ms) if entry_type.keeps_heads else None
         self.store.add(entry, _keys_of(entry), head_lane)
         self._seen.put(entry.id, None)
-        if game not in self._own_games:
-            self._count_held(game, len(entry.raw))
-
-    def _count_held(self, game: bytes, size: int) -> None:
-        self._held[game] += size
-        self._held_bytes += size
+        self._quota.charge(game_of(entry), len(entry.raw), self._now())
 
     def _wait(self, entry: Entry, named: bytes) -> None:
         waiters = self._waiting.setdefault(named, {})

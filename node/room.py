@@ -25,7 +25,7 @@ ALONE, CATCHING_UP, LIVE = "alone", "catching-up", "live"
 CATCH_UP_PATIENCE_S = 3.0
 """A node that has played this game before plays on after this long, caught up or not."""
 RESTING_TICK_MS = 500
-FASTEST_TICK_MS, SLOWEST_TICK_MS = 16, 100
+FASTEST_TICK_MS, SLOWEST_TICK_MS = 30, 100
 NOTICE_MS = 20_000
 OVERRULED = "Your side was cut off from the others for a while, so its play in that time was undone."
 
@@ -201,7 +201,8 @@ class Room:
             table.observe(self.caught_up)
             node.actions.cycle()
             if self.caught_up:
-                self.bots.play(table)
+                if self.bots:
+                    self.bots.play(table)
                 for callback in self.on_tick:
                     callback()
             table.act(self.mesh.delay_ms)
@@ -227,9 +228,14 @@ class Room:
         turn_ms, now = table.game.rules.turn_ms, self.node.now()
         urgent = table.pressing or len(self.node.actions) > 0
         self._resting = not urgent and table.resting
-        self._unhurried = not urgent and turn_ms < FASTEST_TICK_MS
+        if urgent:
+            stride = turn_ms
+        elif table.holding or self.bots or self.listeners:
+            stride = turn_ms * -(-FASTEST_TICK_MS // turn_ms)
+        else:  # With nothing to cast and nobody to tell, only attesting is left.
+            stride = turn_ms * -(-SLOWEST_TICK_MS // turn_ms)
+        self._unhurried = stride > turn_ms
         if self._resting:
             self._schedule(RESTING_TICK_MS)
         else:
-            stride = turn_ms if urgent else turn_ms * -(-FASTEST_TICK_MS // turn_ms)
             self._schedule(min(stride - now % stride, SLOWEST_TICK_MS))

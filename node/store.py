@@ -102,9 +102,9 @@ class Store:
         if entry.anchor not in self._known:
             execute("INSERT OR IGNORE INTO anchors VALUES (NULL, ?, ?, ?)", entry.anchor)
             self._known.put(entry.anchor, None)
-        if head_lane and head_lane not in self._known:
+        if head_lane and head_lane[0] not in self._known:
             execute("INSERT OR IGNORE INTO lanes VALUES (?, ?, ?)", (game, *head_lane))
-            self._known.put(head_lane, None)
+            self._known.put(head_lane[0], None)
         growth = self._growth.setdefault(game, [0, 0, 0])
         growth[:] = growth[0] + 1, growth[1] + len(entry.raw), max(growth[2], entry.time)
 
@@ -182,6 +182,13 @@ class Store:
 
     def count(self, key: int) -> int:
         return int(self.db.execute("SELECT total(n) FROM sums WHERE key = ?", (key,)).fetchone()[0])
+
+    def lanes_besides(self, game: bytes, lane: int) -> int:
+        """How many lanes with heads a game has, or 0 if this is one of them already."""
+        if lane in self._known:
+            return 0
+        query = "SELECT count(*) * (total(key = ?) = 0) FROM lanes WHERE game = ?"
+        return int(self.db.execute(query, (lane, game)).fetchone()[0])
 
     def heads(
         self, game: bytes, before: int, after_lane: int = -1, limit: int = -1

@@ -86,6 +86,11 @@ class Table:
         return self.seats.casters[LEFT].busy or self.seats.casters[RIGHT].busy
 
     @property
+    def holding(self) -> bool:
+        """Whether any seat here has a move to be cast."""
+        return not self.seats.paused and any(any(bench.tally) for bench in self.seats.benches)
+
+    @property
     def resting(self) -> bool:
         """Whether nothing is about to happen unless an entry or a command arrives."""
         rules = self.game.rules
@@ -93,7 +98,7 @@ class Table:
             self._host.now() - self.last_vote_ms > 2 * RECENT_MS + rules.turn_ms
             and not self.teams.uneven
             and all(caster.announced for caster in self.seats.casters)
-            and (self.seats.paused or not any(any(bench.tally) for bench in self.seats.benches))
+            and not self.holding
         )
 
     def players(self, *, unnamed: bool = True) -> Iterator[Player]:

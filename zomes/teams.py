@@ -55,12 +55,12 @@ class Teams:
             self._even_ms = now + CALM_MS
 
     def fill(self) -> None:
+        if not self._fills:
+            return
         seats = self._seats
         counts = [seats.counts(team) for team in (LEFT, RIGHT)]
-        runs_filler = (
-            self._fills
-            and any(bench.counts.people for bench in seats.benches)
-            and not any(m.fills and m.people and a < self._host.agent for a, m in self._roster.present)
+        runs_filler = any(bench.counts.people for bench in seats.benches) and not any(
+            m.fills and m.people and agent < self._host.agent for agent, m in self._roster.present
         )
         for team, (ours, theirs) in enumerate((counts, counts[::-1])):
             needed = runs_filler and (not ours.people or (not ours.active and theirs.active > 0))

@@ -64,6 +64,11 @@ class Squad:
                 raise
         return seat_id
 
+    def __bool__(self) -> bool:
+        """Whether this node has any bot to run."""
+        table = self._room.table
+        return bool(self.bots or (table and any(map(table.seats.get, self._fillers))))
+
     def move_to(self, other: "Squad") -> None:
         for seat_id, bot in list(self.bots.items()):
             self.remove(seat_id)

@@ -6,14 +6,15 @@ import pytest
 
 from crdt.entry import Anchor, entry_id, sign
 from crdt.rules import LIVE
-from node import directory, mesh, replica
+from node import directory, mesh, quota, replica
 from node.net.link import Message
 from node.sim.cluster import Cluster, until
 from tests.conftest import virtually
 from tests.sim.helpers import gather, link_many
 from tests.zomes.test_validation import Forger
+from zomes.attestation import marks_anchor
 from zomes.founding import CLOCK_SLACK_MS
-from zomes.keys import game_key
+from zomes.keys import anchor_key, game_key
 
 SWEEP_S = 310
 
@@ -25,7 +26,7 @@ def held(machine):
 
 @virtually
 async def test_the_quota_refuses_more_for_others_and_never_touches_own_games(monkeypatch):
-    monkeypatch.setattr(replica, "HELD_QUOTA_BYTES", 20_000)
+    monkeypatch.setattr(quota, "HELD_QUOTA_BYTES", 20_000)
     cluster = Cluster(latency_ms=5)
     author = cluster.found()
     holder, player = cluster.add().start(author), cluster.join(author)
@@ -37,7 +38,7 @@ async def test_the_quota_refuses_more_for_others_and_never_touches_own_games(mon
 
 @virtually
 async def test_a_full_quota_drops_the_oldest_game_to_take_a_new_one(monkeypatch):
-    monkeypatch.setattr(replica, "HELD_QUOTA_BYTES", 20_000)
+    monkeypatch.setattr(quota, "HELD_QUOTA_BYTES", 20_000)
     cluster = Cluster(latency_ms=5)
     author = cluster.found()
     holder, old = cluster.add().start(author), author.room.id
@@ -60,7 +61,7 @@ async def test_games_held_for_others_expire_and_own_games_do_not():
     await until(lambda: holder.store.count(game_key(game)) == 11)
     for machine in cluster.machines:
         machine.quit()
-        machine.world.skew_ms += replica.HELD_EXPIRY_MS + 60_000
+        machine.world.skew_ms += quota.HELD_EXPIRY_MS + 60_000
     for machine in cluster.machines:
         machine.start()
     await asyncio.sleep(30)  # Long enough for a hand-over, which must not bring it back.
@@ -129,3 +130,35 @@ async def test_a_peer_cannot_grow_the_directory_or_the_mesh_past_their_limits(mo
     await asyncio.sleep(0.01)
     assert len(host.room.mesh.peers) == 2
     assert sum(bool(host.node.directory.players(game)) for game in games) == 8
+
+
+@virtually
+async def test_free_keys_fill_only_so_many_lanes_and_those_who_have_them_play_on(monkeypatch):
+    monkeypatch.setattr(replica, "MAX_LANES", 9)
+    machine = Cluster().found()
+    forgers = [Forger(machine, seed) for seed in range(1, 6)]
+    verdicts = [forger.verdict(forger.vote()) for forger in forgers]
+    assert verdicts == ["stored"] * 3 + ["too many players"] * 2
+    assert forgers[0].verdict(forgers[0].vote(offset=LIVE.turn_ms)) == "stored"
+
+
+@virtually
+async def test_own_games_grow_only_so_much_in_an_hour(monkeypatch):
+    monkeypatch.setattr(quota, "OWN_BYTES_PER_HOUR", 5000)
+    forger = Forger(Cluster().found())
+    votes = [forger.vote(offset=turn * LIVE.turn_ms) for turn in range(30)]
+    assert list(dict.fromkeys(map(forger.verdict, votes))) == ["stored", "over quota"]
+    await asyncio.sleep(3600)
+    assert forger.verdict(votes[-1]) == "stored"
+
+
+@virtually
+async def test_a_flood_does_not_erase_what_its_author_attested():
+    machine = Cluster().found()
+    forger, game = Forger(machine), machine.table.game
+    marks = [game.root.child(game.root.rally, turn, game.root.court) for turn in range(1, 40)]
+    bodies = ([mark.to_wire(), 0] for mark in marks)
+    flood = [sign(forger.key, marks_anchor(game.id), forger.now, "attestation", body) for body in bodies]
+    machine.node.replica.receive(sorted(flood, key=entry_id, reverse=True))
+    assert len(game.marks.attested_by(bytes(forger.key.verify_key), 0)) == len(marks)
+    assert machine.store.count(anchor_key(marks_anchor(game.id))) == replica.MAX_PER_CELL
