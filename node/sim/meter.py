@@ -63,6 +63,7 @@ class Meter:
         machine.room.on_tick.append(partial(self._tick, machine))
         self._shown.pop(machine, None)
         self._attested.pop(machine, None)
+        self._since.pop(("stall_s", machine), None)
         self._since["join_s", machine] = self._run.elapsed
 
     def sample(self, honest: list[Machine]) -> bool:

@@ -39,7 +39,7 @@ class Outsider(asyncio.DatagramProtocol):
         agents = {target.address: bytes(target.key.verify_key) for target in targets}
 
         def record(source: Address, target: Address, datagram: bytes) -> bool:
-            if target in agents and source != self.socket.address:
+            if target in agents and datagram and source != self.socket.address:
                 self.recording.append((target, datagram))
             if source in agents and agents[source] in datagram:
                 self._run.referee.broke("outsiders", f"{source[0]} sent its key or an entry unsealed")

@@ -239,5 +239,8 @@ def simulate(
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     try:
         return run_virtually(main())
+    except Exception as error:
+        error.add_note(f"Repeat it with --seed {seed}.")
+        raise
     finally:
         gc.set_threshold(*thresholds)
