@@ -127,7 +127,7 @@ def _setting(key: str, value: object) -> int:
     if key not in SETTINGS:
         known = ["base", *SETTINGS]
         close = get_close_matches(key.lower(), known, 1)
-        hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
+        hint = f"perhaps you meant {close[0]}" if close else f"the keys are {', '.join(known)}"
         raise RulesError(f"unknown key {key!r}; {hint}")
     low, high, scale = SETTINGS[key]
     if isinstance(value, int | float) and not isinstance(value, bool):

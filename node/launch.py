@@ -125,6 +125,8 @@ async def _open_game(node: Node, options: Options) -> None:
     if game and (options.rules is None or (founding and founding.content.rules == options.rules)):
         node.open(game, make_current=True)
     else:
+        if options.invite:
+            log.warning("That game has other rules, so this is a new one. Leave out --rules to join it.")
         node.found(options.rules or LIVE)
 
 

@@ -1,1 +1,3 @@
 """The command line, the web server and its pages."""
+
+VERSION = "0.1.0"

@@ -3,11 +3,13 @@
 import argparse
 import io
 import logging
+import os
 import sys
 from importlib import import_module
 from typing import NoReturn
 
 from node.errors import Problem
+from ui import VERSION
 
 # Only the chosen command's module is imported, which keeps start-up quick.
 COMMANDS = {
@@ -36,6 +38,7 @@ def main(argv: list[str] | None = None) -> int:
     for package in ("node", "ui"):
         logging.getLogger(package).setLevel(logging.INFO)
     parser = Parser(prog="panoptipong", description="Pong played by two crowds, with no server.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, (module_name, summary) in COMMANDS.items():
         subparser = subparsers.add_parser(
@@ -52,4 +55,7 @@ def main(argv: list[str] | None = None) -> int:
         print(problem, file=sys.stderr)
         return 1
     except KeyboardInterrupt:
+        return 1
+    except BrokenPipeError:  # As under `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1

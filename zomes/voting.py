@@ -5,6 +5,7 @@ from typing import Any
 from crdt.court import TEAMS
 from zomes.arguments import hash_from, only
 from zomes.attestation import ATTESTATION
+from zomes.bench import Seat
 from zomes.errors import Refusal, bad_request
 from zomes.membership import MEMBERSHIP, Kind
 from zomes.roster import Player
@@ -18,6 +19,10 @@ MAX_VOTES_LISTED = 100_000
 
 def _registration(player: Player) -> dict[str, Any]:
     return {"teamID": TEAMS[player.team], "agentHash": player.agent.hex(), "name": player.name}
+
+
+def _own_seat(call: Call) -> Seat | None:
+    return call.open_table.seats.get(OWNER) if call.open_table else None
 
 
 async def register(call: Call) -> Any:
@@ -34,19 +39,20 @@ async def unregister(call: Call) -> Any:
 
 
 async def get_team(call: Call) -> str:
-    seat = call.table.seats.get(OWNER)
+    seat = _own_seat(call)
     return TEAMS[seat.team] if seat else "NotRegistered"
 
 
 async def get_registration(call: Call) -> Any:
-    seat = call.table.seats.get(OWNER)
+    seat = _own_seat(call)
     if seat is None:
         return "NotRegistered"
     return _registration(Player(seat.team, call.host.agent, seat.kind, seat.name, seat.idle))
 
 
 async def get_players(call: Call) -> list[dict[str, Any]]:
-    return [_registration(p) | {"kind": p.kind.value, "idle": p.idle} for p in call.table.players()]
+    players = call.open_table.players() if call.open_table else ()
+    return [_registration(p) | {"kind": p.kind.value, "idle": p.idle} for p in players]
 
 
 async def vote(call: Call) -> Any:
@@ -58,6 +64,8 @@ async def vote(call: Call) -> Any:
 
 async def get_votes_after_vote(call: Call) -> list[dict[str, Any]]:
     only(call.args, "vote")
+    if call.open_table is None:
+        return []
     game = call.table.game.id
     after, limit = None, LAST_VOTES
     if call.args.get("vote") not in (None, ""):
@@ -69,7 +77,7 @@ async def get_votes_after_vote(call: Call) -> list[dict[str, Any]]:
 
 
 async def get_state(call: Call) -> dict[str, Any]:
-    return call.table.game.state()
+    return call.table.game.state() | {"caughtUp": call.table.seats.caught_up}
 
 
 ZOME = Zome(

@@ -59,7 +59,7 @@ def test_a_rules_file_changes_its_base(tmp_path):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"pionts = 3", "unknown key 'pionts'; did you mean points"),
+        (b"pionts = 3", r"unknown key 'pionts'; perhaps you meant points\.$"),
         (b'base = "modern"', '"live" or "classic"'),
         (b"turn_ms = 0", "turn_ms is 0; use a whole number from 1"),
         (b"turn_ms = 1.5", "whole number"),

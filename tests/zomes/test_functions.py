@@ -62,6 +62,14 @@ async def test_newcomers_take_the_smaller_team_and_can_leave_it():
 
 
 @virtually
+async def test_a_node_that_has_not_found_its_game_reads_as_empty_and_refuses_writes():
+    machine = Cluster().add().start(game=bytes(range(20)))
+    reads = [await call(machine, name) for name in ("getTeam", "getPlayers", "getVotesAfterVote")]
+    assert reads == ["NotRegistered", [], []]
+    assert await refusal(machine, "register") == await refusal(machine, "getState") == "NotReady"
+
+
+@virtually
 async def test_a_wish_for_the_larger_team_is_not_honoured():
     cluster, (first,) = await seated(1)
     assert await call(cluster.join(first), "register", team="L") == "R"

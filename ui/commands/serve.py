@@ -3,7 +3,7 @@
 import argparse
 import json
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -41,6 +41,13 @@ def _outside_address(text: str) -> Address:
     return host, port
 
 
+def _crowd_address(text: str) -> Address | Invite:
+    """In `--crowd INVITE` the option has no address of its own."""
+    with suppress(Problem):
+        return Invite.parse(text)
+    return address(text)
+
+
 def _web_address(text: str) -> str:
     parts = urlsplit(text.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname:
@@ -74,7 +81,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--http", type=address, metavar="HOST:PORT", help="your own page and API (default: loopback)")
     add(
         "--crowd",
-        type=address,
+        type=_crowd_address,
         nargs="?",
         const=_ANY_ADDRESS,
         metavar="HOST:PORT",
@@ -93,6 +100,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if isinstance(arguments.crowd, Invite):
+        arguments.invite, arguments.crowd = [str(arguments.crowd)], _ANY_ADDRESS
     options = Options(
         DataFolder(arguments.data_dir),
         invite=Invite.parse(" ".join(arguments.invite)) if arguments.invite else None,
@@ -112,7 +121,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _second_player(command: str, options: Options) -> str:
     folder = Path(f"{options.folder.path}-2")
-    return command_line(command, str(options.invite or "INVITE"), "--data-dir", str(folder))
+    line = command_line(command, str(options.invite or "INVITE"), "--data-dir", str(folder))
+    return line if options.invite else f"{line}  (with the INVITE that the first node printed)"
 
 
 async def _serve(options: Options, arguments: argparse.Namespace) -> None:
