@@ -131,6 +131,10 @@ class Dht:
                     low, high = bucket.range
                     await self.lookup(self._random.randint(low, min(high, ID_SPACE - 1)).to_bytes(HASH_BYTES))
 
+    def nearest_known(self, key: bytes) -> list[Link]:
+        """The best guess at a key's holders without asking anyone."""
+        return [p.link for p in self.router.find_neighbors(Node(key)) if p.link and not p.link.closed]
+
     def is_holder(self, agent: bytes, key: bytes) -> bool:
         """Whether, of the nodes that this one knows, a node is among the nearest to a key."""
         target = Node(key)

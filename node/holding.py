@@ -19,6 +19,7 @@ from node.world import Tasks
 from zomes.keys import anchor_key
 
 PUBLISH_AFTER_S = 0.7
+SLOW_LOOKUP_S = 0.6
 PUBLISH_TRIES = 5
 REPUBLISH_EVERY_S = 600.0
 HAND_OVER_AFTER_S = 2.0  # A newcomer catches up with the present first.
@@ -81,8 +82,15 @@ class Holding:
         await self._publish(anchor, position(self._unpublished.pop(anchor)))
 
     async def _publish(self, anchor: Anchor, low: int) -> None:
-        holders = [link for link in await self._dht.holders(anchor.id) if not self._plays(link, anchor.game)]
-        await asyncio.gather(*(self._offer(link, anchor, low) for link in holders))
+        lookup = self._tasks.spawn(self._dht.holders(anchor.id))
+        await asyncio.wait([lookup], timeout=SLOW_LOOKUP_S)
+        if not lookup.done():  # Dead peers are holding it up, and this node may be the next to go.
+            self._tasks.spawn(self._offer_to(self._dht.nearest_known(anchor.id), anchor, low))
+        await self._offer_to(await lookup, anchor, low)
+
+    async def _offer_to(self, links: list[Link], anchor: Anchor, low: int) -> None:
+        others = (link for link in links if not self._plays(link, anchor.game))
+        await asyncio.gather(*(self._offer(link, anchor, low) for link in others))
 
     async def _offer(self, link: Link, anchor: Anchor, low: int) -> bool:
         """False if the holder does not answer."""
