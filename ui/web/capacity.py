@@ -1,11 +1,7 @@
 """Fits the process for thousands of sockets: open files, and the garbage collector."""
 
-import asyncio
 import gc
 import sys
-from collections.abc import Callable
-
-from aiohttp import web
 
 MOST_FILES = 32_768
 SPARE_FILES = 64
@@ -24,15 +20,9 @@ def make_room() -> int:
     return max(1, int((_raise_file_limit() - SPARE_FILES) * (1 - LOADING_SHARE)))
 
 
-def rationed(server: web.Server, guests: int) -> Callable[[], asyncio.Protocol]:
-    """Hangs up on connections beyond the limit, which would starve the store, or end the loop on Windows."""
-    most = int(guests / (1 - LOADING_SHARE))
-    return lambda: _HangUp() if len(server.connections) >= most else server()
-
-
-class _HangUp(asyncio.Protocol):
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        transport.close()
+def ration(guests: int) -> int | None:
+    """How many connections the guests' listener may have, or None if files are too plentiful to count."""
+    return int(guests / (1 - LOADING_SHARE)) if guests <= FEW_GUESTS else None
 
 
 if sys.platform == "win32":

@@ -11,7 +11,8 @@ from aiohttp.http import HttpProcessingError
 
 from node.node import Node
 from ui.web import bots, inspector, owner, pages, replays, sockets
-from ui.web.capacity import FEW_GUESTS, rationed
+from ui.web.capacity import ration
+from ui.web.doorman import Doorman
 from ui.web.entrance import Entrance, http_origin
 from ui.web.guard import guard
 from ui.web.hall import DOOR, Door, Hall
@@ -40,7 +41,7 @@ class Site:
         self.hall = hall
         self.url = url
         self._runners: list[web.AppRunner] = []
-        self._listening: list[asyncio.Server] = []
+        self._doormen: list[Doorman] = []
         self._tending: asyncio.TimerHandle | None = None
 
     @property
@@ -62,8 +63,8 @@ class Site:
         app[replays.THEATRE] = replays.Theatre()
         owners_only = [*owner.routes, *bots.routes, *inspector.routes, *replays.routes]
         app.add_routes([*(owners_only if door.owners else ()), *sockets.routes, *pages.routes])
-        scarce = not door.owners and self.capacity <= FEW_GUESTS
-        guests_keep_alive_s = SCARCE_KEEP_ALIVE_S if scarce else GUESTS_KEEP_ALIVE_S
+        most_connections = None if door.owners else ration(self.capacity)
+        guests_keep_alive_s = SCARCE_KEEP_ALIVE_S if most_connections else GUESTS_KEEP_ALIVE_S
         runner = web.AppRunner(
             app,
             access_log=None,
@@ -74,9 +75,8 @@ class Site:
         await runner.setup()
         self._runners.append(runner)
         assert runner.server
-        accept = rationed(runner.server, self.capacity) if scarce else runner.server
-        loop = asyncio.get_running_loop()
-        self._listening.append(await loop.create_server(accept, sock=listener, backlog=BACKLOG))
+        listener.listen(BACKLOG)
+        self._doormen.append(Doorman(listener, runner.server, most_connections))
 
     def tend(self) -> None:
         connected = self.hall.party.connected
@@ -87,8 +87,8 @@ class Site:
     async def close(self) -> None:
         if self._tending:
             self._tending.cancel()
-        for listening in self._listening:
-            listening.close()
+        for doorman in self._doormen:
+            doorman.close()
         self.hall.close()
         await asyncio.gather(*(runner.cleanup() for runner in self._runners))
         self.hall.close()  # Again, for a request that was already under way.
