@@ -79,15 +79,19 @@ class Ballots:
     def in_force(self, rally: bytes, turn: int) -> tuple[list[Vote], list[int]]:
         """The votes that count in a turn, and each team's seats that voted recently."""
         counted, recent = [], [0, 0]
-        recent_turns = self._rules.recent_turns
+        forgotten = turn - self._rules.recent_turns
         for turns, votes in self._tracks.values():
-            index = bisect_right(turns, turn)
-            if index and (vote := votes[index - 1]).rally == rally:
-                lapsed = turn - vote.turn - vote.hold
-                if lapsed < recent_turns:
-                    recent[vote.team] += sum(vote.tally)
-                    if lapsed < 0:
-                        counted.append(vote)
+            if turns[-1] <= turn:  # Nearly always, and much cheaper than a search.
+                vote = votes[-1]
+            elif turns[0] <= turn:
+                vote = votes[bisect_right(turns, turn) - 1]
+            else:
+                continue
+            _, _, team, its_rally, first, hold, tally, _ = vote
+            if (end := first + hold) > forgotten and its_rally == rally:
+                recent[team] += sum(tally)
+                if end > turn:
+                    counted.append(vote)
         return counted, recent
 
     def tallies(self, rally: bytes, turn: int) -> tuple[Tally, Tally]:

@@ -71,20 +71,24 @@ def parse(raw: bytes) -> Entry:
     if integer(fields[0], "format", 1) > ENTRY_FORMAT:
         raise Invalid("newer format")
     _, anchor, author, time, kind, body = array(fields, "entry", 6)
-    game, anchor_type, anchor_text = array(anchor, "anchor", 3)
-    return Entry(
-        entry_id(raw),
-        Anchor(
-            blob(game, "anchor"),
-            text(anchor_type, "anchor", MAX_ANCHOR_TYPE_BYTES),
-            text(anchor_text, "anchor", MAX_ANCHOR_TEXT_BYTES),
-        ),
-        blob(author, "author", KEY_BYTES),
-        integer(time, "time", 0, MAX_TIME),
-        text(kind, "type", 32),
-        body,
-        raw,
+    try:
+        anchor, author, kind = _labels(*array(anchor, "anchor", 3), author, kind)
+    except TypeError as error:  # A list where text belongs cannot even be looked up.
+        raise Invalid("bad entry") from error
+    return Entry(entry_id(raw), anchor, author, integer(time, "time", 0, MAX_TIME), kind, body, raw)
+
+
+@lru_cache(maxsize=2048)
+def _labels(
+    game: object, anchor_type: object, anchor_text: object, author: object, kind: object
+) -> tuple[Anchor, bytes, str]:
+    """Checked once, since an author's votes in one rally all have the same."""
+    anchor = Anchor(
+        blob(game, "anchor"),
+        text(anchor_type, "anchor", MAX_ANCHOR_TYPE_BYTES),
+        text(anchor_text, "anchor", MAX_ANCHOR_TEXT_BYTES),
     )
+    return anchor, blob(author, "author", KEY_BYTES), text(kind, "type", 32)
 
 
 def check_signature(entry: Entry) -> None:

@@ -10,7 +10,7 @@ from crdt.codec import Invalid
 from crdt.entry import Entry, entry_id, parse
 from node.quota import Quota
 from node.recent import Recent
-from node.store import END, Store, game_of, position, short_id, store_problem
+from node.store import END, TIME_SHIFT, Store, game_of, short_id, store_problem
 from zomes.errors import Refusal
 from zomes.founding import CLOCK_SLACK_MS
 from zomes.keys import anchor_key, game_key, lane_key, tag_key
@@ -32,15 +32,15 @@ def lane_of(entry: Entry) -> int:
     return lane_key(entry.anchor.game, entry.type, entry.author, ENTRY_TYPES[entry.type].lane(entry))
 
 
-def _cell_of(entry: Entry) -> tuple[int, int, int]:
+def _cell_of(entry: Entry) -> tuple[int, int]:
     cell_ms = ENTRY_TYPES[entry.type].cell_ms
     start = entry.time - entry.time % cell_ms
-    return lane_of(entry), position(start), position(start + cell_ms)
+    return start << TIME_SHIFT, (start + cell_ms) << TIME_SHIFT
 
 
-def _keys_of(entry: Entry) -> list[int]:
+def _keys_of(entry: Entry, lane: int) -> list[int]:
     game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
-    keys = [game_key(game), anchor_key(entry.anchor), lane_of(entry)]
+    keys = [game_key(game), anchor_key(entry.anchor), lane]
     return [*keys, tag_key(game, tag(entry))] if tag else keys
 
 
@@ -85,7 +85,7 @@ class Replica:
             entry = self.load(raw)
             if self.store.has(entry.id):
                 return entry
-            self._store(entry)
+            self._store(entry, lane_of(entry))
             self.store.commit()
         except (Invalid, Waiting) as error:
             raise Refusal("BadRequest", f"The entry would not be valid: {error}.") from error
@@ -150,7 +150,10 @@ class Replica:
 
     def _admit(self, entry: Entry, missing: list[bytes]) -> None:
         try:
-            crowded = entry.type in ENTRY_TYPES and self._check_room(entry)
+            if entry.type not in ENTRY_TYPES:
+                raise Invalid("unknown type")
+            lane = lane_of(entry)
+            crowded = self._check_room(entry, lane)
             validate(entry, self.get)
         except Invalid as reason:
             self._reject(reason)
@@ -159,9 +162,9 @@ class Replica:
             self._wait(entry, waiting.entry_id)
             missing.append(waiting.entry_id)
             return
-        self._store(entry)
+        self._store(entry, lane)
         if crowded:
-            self._thin_out(entry)
+            self._thin_out(entry, lane)
         if self._commit_timer is None:
             self._commit_timer = asyncio.get_running_loop().call_later(COMMIT_AFTER_S, self.commit)
         self.on_entry(entry)
@@ -171,16 +174,15 @@ class Replica:
                 if not self.store.has(waiter.id):
                     self._admit(waiter, missing)
 
-    def _check_room(self, entry: Entry) -> bool:
+    def _check_room(self, entry: Entry, lane: int) -> bool:
         """Raises Invalid if the entry may not be stored. True if it will push another out of its cell."""
         now, game, entry_type = self._now(), game_of(entry), ENTRY_TYPES[entry.type]
         if entry.time > now + CLOCK_SLACK_MS:
             raise Invalid("too far in the future")
         self._quota.check(game, now)
-        lane, *span = _cell_of(entry)
         if entry_type.keeps_heads and self.store.lanes_besides(game, lane) >= MAX_LANES:
             raise Invalid("too many players")
-        cell = self.store.links(lane, *span)
+        cell = self.store.links(lane, *_cell_of(entry))
         if len(cell) < MAX_PER_CELL:
             return False
         last_kept = sorted(short for _, short in cell)[MAX_PER_CELL - 1]
@@ -188,18 +190,20 @@ class Replica:
             raise Invalid("flood")
         return True
 
-    def _thin_out(self, entry: Entry) -> None:
+    def _thin_out(self, entry: Entry, lane: int) -> None:
         self.rejected["flood"] += 1
-        for _, _, raw in sorted(self.store.rows(*_cell_of(entry)), key=lambda row: row[1])[MAX_PER_CELL:]:
+        for _, _, raw in sorted(self.store.rows(lane, *_cell_of(entry)), key=lambda row: row[1])[
+            MAX_PER_CELL:
+        ]:
             excess = self.load(raw)
-            keys, named = _keys_of(excess), ENTRY_TYPES[excess.type].named
+            keys, named = _keys_of(excess, lane), ENTRY_TYPES[excess.type].named
             # It leaves what repair compares, but a flood must not erase what its author once attested.
             self.store.unlink(excess, keys[:2] if named else keys, delete=not named)
 
-    def _store(self, entry: Entry) -> None:
+    def _store(self, entry: Entry, lane: int) -> None:
         entry_type = ENTRY_TYPES[entry.type]
-        head_lane = (lane_of(entry), entry_type.cell_ms) if entry_type.keeps_heads else None
-        self.store.add(entry, _keys_of(entry), head_lane)
+        head_lane = (lane, entry_type.cell_ms) if entry_type.keeps_heads else None
+        self.store.add(entry, _keys_of(entry, lane), head_lane)
         self._seen.put(entry.id, None)
         self._quota.charge(game_of(entry), len(entry.raw), self._now())
 

@@ -22,7 +22,13 @@ STORE_FORMAT = 1
 TIME_SHIFT = 20
 BUCKET_SHIFT = 30  # As in schema.sql: 1,024 ms.
 END = (MAX_TIME + 1) << TIME_SHIFT
-CACHE_KIB = 4096
+PRAGMAS = """
+    PRAGMA page_size=1024;  -- Every vote is a commit, which writes a dozen whole pages.
+    PRAGMA journal_mode=WAL;
+    PRAGMA synchronous=NORMAL;  -- A commit survives any crash of the process, without waiting for the disk.
+    PRAGMA wal_autocheckpoint=8000;  -- A checkpoint does wait for it.
+    PRAGMA cache_size=-4096;
+"""
 
 
 def position(time_ms: int) -> int:
@@ -82,10 +88,7 @@ class Store:
         if version > STORE_FORMAT:
             self.db.close()
             raise Problem(f"The store {self.path} has format {version}, from a newer Panoptipong; upgrade.")
-        # A commit then survives any crash of the process, without waiting for the disk.
-        self.db.executescript(
-            f"PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA cache_size=-{CACHE_KIB}"
-        )
+        self.db.executescript(PRAGMAS)
         if version == 0:
             schema = files("node").joinpath("schema.sql").read_text("utf-8")
             self.db.executescript(f"BEGIN; {schema} PRAGMA user_version={STORE_FORMAT}; COMMIT")

@@ -111,7 +111,7 @@ class Caster:
     def cast(self, turn: int, mark: Mark, players: tuple[int, int]) -> None:
         """Sign the bench's tally for a turn, if it has changed or needs renewing."""
         rules = self._game.rules
-        if turn <= self._turn or turn < mark.rally.start:
+        if turn <= self._turn or turn < mark.rally.start or not (self._bench.seats or any(self._tally)):
             return
         fresh = [p for p in self._presses.values() if not p.entry and p.earliest_turn <= turn]
         lasting = [p for p in self._presses.values() if p.entry and p.turn + p.hold > turn]

@@ -1,5 +1,6 @@
 """The vote entry. Its time is the start of the turn in which it first counts."""
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from crdt.ballots import ABSTAIN, DOWN, SINGLE, Tally, Vote
@@ -22,6 +23,7 @@ class CastVote(NamedTuple):
     by_filler: bool
 
 
+@lru_cache(maxsize=256)
 def votes_anchor(game: bytes, team: int, rally: bytes) -> Anchor:
     return Anchor(game, "votes", f"{TEAMS[team]}:{rally.hex()}")
 

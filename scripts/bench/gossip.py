@@ -57,8 +57,7 @@ async def _node(member: Member) -> AsyncIterator[Node]:
         await node.call("voting", "register", {})
         while len(room.mesh.alive()) < member.count - 1:
             await asyncio.sleep(0.05)
-        assert room.table
-        game, commit, take_in = room.table.game, node.commit, node.replica.on_entry
+        commit, take_in = node.commit, node.replica.on_entry
 
         def timed_commit(anchor: Anchor, type: str, body: object, at: int | None = None) -> Entry:
             started = time.monotonic()
@@ -69,7 +68,6 @@ async def _node(member: Member) -> AsyncIterator[Node]:
 
         def timed_take_in(entry: Entry) -> None:
             take_in(entry)
-            game.position()
             member.arrived[entry.id] = time.monotonic()
 
         vars(node)["commit"], node.replica.on_entry = timed_commit, timed_take_in
