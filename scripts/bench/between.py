@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from scripts.bench.figures import Figure, percentile
+from scripts.bench.figures import Figure, highest, percentile
 from scripts.bench.gossip import SYSTEMS, Member, Send
 from ui.commands.common import run_async
 
@@ -21,30 +21,13 @@ SECONDS = 8
 WARM_UP_S = 2.0
 DRAIN_S = 1.0
 COMPARED_RATE = 160
+# fmt: off
 RATES = (
-    4,
-    16,
-    48,
-    96,
-    128,
-    160,
-    192,
-    240,
-    320,
-    400,
-    480,
-    640,
-    800,
-    960,
-    1120,
-    1280,
-    1600,
-    1920,
-    2400,
-    2880,
-    3520,
+    4, 16, 48, 96, 160, 192, 240, 320, 400, 480, 640, 800, 880, 960, 1120, 1280,
+    1600, 2400, 3200, 4000, 4800,
 )
-FIRST_RATE = {"kademlia": 4, "OpenDHT": 96, "bare UDP": 1280}
+# fmt: on
+FIRST_RATE = {"kademlia": 16, "OpenDHT": 320, "bare UDP": 3200}
 HELD_SHARE, HELD_P99_MS = 0.99, 100
 SETUP_S = 60
 
@@ -155,13 +138,7 @@ def run(system: str, rate: int, count: int = PROCESSES) -> Run:
 
 
 def highest_held(system: str) -> int:
-    """Climbs the rates until one fails twice."""
-    best = 0
-    for rate in RATES[RATES.index(FIRST_RATE.get(system, 480)) :]:
-        if not (run(system, rate).held or run(system, rate).held):
-            break
-        best = rate
-    return best
+    return highest(RATES, FIRST_RATE.get(system, 800), lambda rate: run(system, rate).held)
 
 
 def measure() -> Iterator[Figure]:
@@ -170,7 +147,7 @@ def measure() -> Iterator[Figure]:
         f"{run('Panoptipong', 60, 2).median_ms:.2f} ms",
         "2 ms",
     )
-    runs, highest = {}, {}
+    runs, held = {}, {}
     for system in SYSTEMS:
         if system == "OpenDHT" and not find_spec("opendht"):
             yield Figure(system, "not installed")
@@ -178,14 +155,12 @@ def measure() -> Iterator[Figure]:
         at_rate = runs[system] = sorted(
             (run(system, COMPARED_RATE) for _ in range(3)), key=lambda r: r.p99_ms
         )[1]
-        highest[system] = highest_held(system)
-        yield Figure(f"{system}: highest total rate held", f"{highest[system]} votes/s")
+        held[system] = highest_held(system)
+        yield Figure(f"{system}: highest total rate held", f"{held[system]} votes/s")
         summary = f"{at_rate.p99_ms:.1f} ms, {at_rate.cpu_ms:.2f} ms, {at_rate.delivered:.1%}"
         yield Figure(f"{system}: p99, CPU per delivery, delivered at {COMPARED_RATE}/s", summary)
     if peer := runs.get("OpenDHT"):
         for ours in ("Panoptipong", "Panoptipong over HTTP"):
-            yield Figure(
-                f"{ours} / OpenDHT: rate", f"{highest[ours] / max(highest['OpenDHT'], 1):.1f}x", "4x"
-            )
+            yield Figure(f"{ours} / OpenDHT: rate", f"{held[ours] / max(held['OpenDHT'], 1):.1f}x", "4x")
         yield Figure("Panoptipong / OpenDHT: p99", f"{runs['Panoptipong'].p99_ms / peer.p99_ms:.2f}x", "0.5x")
         yield Figure("Panoptipong / OpenDHT: CPU", f"{runs['Panoptipong'].cpu_ms / peer.cpu_ms:.2f}x", "0.5x")

@@ -16,7 +16,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from scripts.bench.figures import Figure, cpu_seconds, megabytes, percentile
+from scripts.bench.figures import Figure, cpu_seconds, highest, megabytes, percentile, show
 from scripts.bench.phones import ColyseusPhone, PanoptipongPhone, Phone
 from scripts.nodes import ROOT, NodeProcess
 from ui.commands.common import run_async
@@ -27,7 +27,7 @@ HELD_P99_MS = 100
 SECONDS = 15
 JOINING_AT_ONCE = 50
 JOIN_WITHIN_S = 30
-SIZES = (1000, 1500, 2000, 2500, 3000, 3500, 4000, 5000, 6000, 7000, 8000, 9000, 10_000, 12_000)
+SIZES = range(1000, 16_001, 1000)
 CHURN_PHONES, CHURN_PER_S, CHURN_MINUTES = 3000, 100, 10
 
 
@@ -191,34 +191,31 @@ def run(start: Callable[[], AbstractContextManager[Server]], size: int) -> Run:
         return run_async(_play(server, size))
 
 
-def _climb(
-    name: str, start: Callable[[], AbstractContextManager[Server]], first: int, best: dict[str, int]
-) -> Iterator[Figure]:
-    """Climbs the sizes until one fails twice."""
-    best[name] = 0
-    for size in SIZES[SIZES.index(first) :]:
+def _most_held(name: str, start: Callable[[], AbstractContextManager[Server]], first: int) -> int:
+    def holds(size: int) -> bool:
         result = run(start, size)
-        result = result if result.held else run(start, size)
-        yield Figure(f"{name}, {size:,} phones: {'held' if result.held else 'not held'}", str(result))
-        if not result.held:
-            return
-        best[name] = size
+        show(Figure(f"{name}, {size:,} phones: {'held' if result.held else 'not held'}", str(result)))
+        return result.held
+
+    return highest(SIZES, first, holds)
 
 
 def measure() -> Iterator[Figure]:
-    best: dict[str, int] = {}
     yield Figure("Panoptipong, 2,000 phones", str(run(panoptipong, 2000)), "p99 50 ms")
-    yield from _climb("Panoptipong", panoptipong, 6000, best)
-    ours = best.pop("Panoptipong")
+    yield Figure("Panoptipong, 6,000 phones", str(run(panoptipong, 6000)), "100 ms, 30 s, 250 MB")
+    ours = _most_held("Panoptipong", panoptipong, 8000)
     yield Figure("Panoptipong: most phones held", f"{ours:,}", "6,000")
     try:
         _installed_colyseus()
     except (OSError, subprocess.CalledProcessError):
         yield Figure("Colyseus", "not run: it needs Node.js 22 or newer, and npm")
         return
-    yield from _climb("Colyseus at its defaults", partial(colyseus, 50), 1000, best)
-    yield from _climb("Colyseus with 200 ms patches", partial(colyseus, 200), 2500, best)
-    yield Figure("Panoptipong / the better Colyseus", f"{ours / max(*best.values(), 1):.1f}x", "2x")
+    for name, patch_ms, first in (
+        ("Colyseus at its defaults", 50, 6000),
+        ("Colyseus with 200 ms patches", 200, 7000),
+    ):
+        theirs = _most_held(name, partial(colyseus, patch_ms), first)
+        yield Figure(f"Panoptipong / {name}", f"{ours:,} / {theirs:,} = {ours / max(theirs, 1):.1f}x", "2x")
 
 
 async def _churn(server: Server) -> list[float]:

@@ -1,6 +1,6 @@
 """What every benchmark reports in, and the arithmetic that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import psutil
@@ -14,6 +14,17 @@ class Figure(NamedTuple):
 
 def percentile(values: Sequence[float], share: float) -> float:
     return sorted(values)[min(int(len(values) * share), len(values) - 1)] if values else float("inf")
+
+
+def highest(loads: Sequence[int], first: int, holds: Callable[[int], bool]) -> int:
+    """The highest load held, going up or down from a first guess. Each load gets two tries."""
+    best, index, ceiling = 0, loads.index(first), len(loads)
+    while 0 <= index < ceiling and loads[index] > best:
+        if holds(loads[index]) or holds(loads[index]):
+            best, index = loads[index], index + 1
+        else:
+            ceiling, index = index, index - 1
+    return best
 
 
 def cpu_seconds(pid: int) -> float:

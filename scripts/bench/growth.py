@@ -21,6 +21,7 @@ from zomes.keys import game_key
 
 REPEATS = 5
 IDLE_S = 30
+CAUGHT_UP = (10_000, 100_000)
 HISTORIES = (100, 1000, 1_000_000)
 
 
@@ -63,15 +64,22 @@ def _costs(folder: Path, scratch: Path) -> Costs:
     return Costs(restart_s, join_s, get_state_ms, memory)
 
 
-def _catch_up_rate(folder: Path, scratch: Path) -> float:
-    """The entries a second that a newcomer takes in while it fetches the latest play."""
-    with NodeProcess(folder) as host, NodeProcess(scratch, host.invite) as joiner:
-        with closing(Store(DataFolder(scratch).last_store())) as store:
-            key = game_key(bytes.fromhex(joiner.game))
-            first = wait_until(lambda: (count := store.count(key)) > 1000 and count)
-            started = time.monotonic()
-            last = wait_until(lambda: (count := store.count(key)) > first + 12_000 and count)
-        return (last - first) / (time.monotonic() - started)
+def _catch_up_rate(votes: int) -> float:
+    """The entries a second that a newcomer takes in, from a busy game that has just gone quiet."""
+    with tempfile.TemporaryDirectory() as scratch:
+        played = write_history(Path(scratch, "host"), votes, authors=votes // 1000)
+        with (
+            NodeProcess(Path(scratch, "host")) as host,
+            NodeProcess(Path(scratch, "late"), host.invite) as joiner,
+            closing(Store(DataFolder(joiner.folder).last_store())) as store,
+        ):
+            key = game_key(played.game)
+            first, started = (
+                wait_until(lambda: (count := store.count(key)) > votes / 20 and count),
+                time.monotonic(),
+            )
+            wait_until(lambda: store.count(key) >= played.entries, 300)
+            return (played.entries - first) / (time.monotonic() - started)
 
 
 def measure_alone() -> Iterator[Figure]:
@@ -103,8 +111,7 @@ def measure() -> Iterator[Figure]:
             value = f"{costs.restart_s:.2f} s, {costs.join_s:.2f} s, {costs.get_state_ms:.2f} ms"
             what = f"{votes:,} votes: restart, join until live, getState, memory"
             yield Figure(what, f"{value}, {costs.megabytes:.0f} MB", "1 s, 1 s, level, 100 MB")
-        rate = median(_catch_up_rate(history(HISTORIES[-1]), Path(scratch, f"late-{n}")) for n in range(3))
-    share = rate / bare_verifications_per_s()
-    yield Figure(
-        "Catching up, against PyNaCl's bare verification", f"{rate:,.0f} entries/s, {share:.0%}", "50%"
-    )
+    for votes in CAUGHT_UP:
+        rate = _catch_up_rate(votes)
+        value = f"{rate:,.0f} entries/s, {rate / bare_verifications_per_s():.0%}"
+        yield Figure(f"Catching up on {votes:,} votes, against bare verification", value, "50%")
