@@ -166,9 +166,8 @@ class Node:
         steady_ms = (steady - steady_before) * 1000
         jump_ms = round(wall - wall_before - steady_ms)
         if steady_ms > SLEPT_MS + UPKEEP_S * 1000 or abs(jump_ms) > SLEPT_MS / 3:
-            self.clock.offset_ms -= min(
-                jump_ms, 0
-            )  # A jump forward may be a sleep, but time never runs back.
+            # A jump forward may be a sleep, but time never runs back.
+            self.clock.offset_ms -= min(jump_ms, 0)
             self.clock.doubt()
             self.seeds.knock_again()
             for room in self.rooms.values():

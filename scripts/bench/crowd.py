@@ -211,7 +211,7 @@ def measure() -> Iterator[Figure]:
         yield Figure("Colyseus", "not run: it needs Node.js 22 or newer, and npm")
         return
     for name, patch_ms, first in (
-        ("Colyseus at its defaults", 50, 6000),
+        ("Colyseus at its defaults", 50, 4000),
         ("Colyseus with 200 ms patches", 200, 7000),
     ):
         theirs = _most_held(name, partial(colyseus, patch_ms), first)
