@@ -5,9 +5,9 @@ import shutil
 import pytest
 from playwright.async_api import async_playwright
 
+from scripts.run import BROWSERS
 from tests.web.harness import LOOPBACK, PATIENCE_S
 
-CHROMIUMS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 INSECURE_NAME = "party.test"
 """A name for loopback that Chromium, unlike with localhost, does not treat as a secure context."""
 FLAGS = [
@@ -26,10 +26,10 @@ class Browser:
 
     @classmethod
     async def start(cls, venue):
-        path = next(filter(None, map(shutil.which, CHROMIUMS)), None)
-        if path is None:
-            pytest.skip("Chromium is not on the PATH")
         playwright = await venue.stack.enter_async_context(async_playwright())
+        path = next(filter(None, map(shutil.which, [*BROWSERS, playwright.chromium.executable_path])), None)
+        if path is None:
+            pytest.skip("Chromium is neither on the PATH nor installed by Playwright")
         chromium = await playwright.chromium.launch(executable_path=path, args=FLAGS)
         venue.stack.push_async_callback(chromium.close)
         return cls(chromium)
