@@ -2,7 +2,6 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterator, Mapping
 from typing import Any, NoReturn
 
 import cbor2
@@ -20,17 +19,11 @@ def _refuse_tag(*_: object) -> NoReturn:
     raise Invalid("bad encoding")
 
 
-class _NoTags(Mapping[int, Any]):
+class _NoTags(dict[int, Any]):
     """Answers for every tag, so that cbor2 never builds a regex, a date or a huge integer."""
 
-    def __getitem__(self, tag: int) -> Any:
+    def __missing__(self, tag: int) -> Any:
         return _refuse_tag
-
-    def __iter__(self) -> Iterator[int]:
-        return iter(())
-
-    def __len__(self) -> int:
-        return 0
 
 
 _NO_TAGS = _NoTags()

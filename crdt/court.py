@@ -58,8 +58,11 @@ def step(rules: Rules, court: Court, push: Push) -> tuple[Court, int | None]:
     """The court one turn later, and the team that missed, if one did."""
     x, y, vx, vy, left, right, returns = court
     reach = rules.paddle_height // 2
-    left = min(max(left + push.left, reach), rules.height - reach)
-    right = min(max(right + push.right, reach), rules.height - reach)
+    lowest = rules.height - reach
+    if not reach <= (left := left + push.left) <= lowest:
+        left = min(max(left, reach), lowest)
+    if not reach <= (right := right + push.right) <= lowest:
+        right = min(max(right, reach), lowest)
     dx = dy = 0
     for seats, players in push.ball:
         dx += share(vx, seats, players)

@@ -54,13 +54,17 @@ class Entry:
         return hash(self.id)
 
 
+def game_of(entry: Entry) -> bytes:
+    return entry.id if entry.anchor.game == NO_GAME else entry.anchor.game
+
+
 def entry_id(raw: bytes) -> bytes:
     # Without the signature, because an author can make several for one message.
     return digest(raw[SIGNATURE_BYTES:])
 
 
 def sign(key: SigningKey, anchor: Anchor, time: int, type: str, body: object) -> bytes:
-    return bytes(key.sign(encode([ENTRY_FORMAT, anchor, bytes(key.verify_key), time, type, body])))
+    return bytes(key.sign(encode([ENTRY_FORMAT, [*anchor], bytes(key.verify_key), time, type, body])))
 
 
 def parse(raw: bytes) -> Entry:

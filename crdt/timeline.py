@@ -32,7 +32,7 @@ class Leg:
     @property
     def trace(self) -> int:
         """A checksum of the pushes so far, never 0. Equal traces must give equal courts."""
-        return self._traces[-1] + 1 if self._traces else 1
+        return self._traces[-1] if self._traces else 1
 
     def court_at(self, turn: int) -> Court:
         count = bisect_right(self.turns, turn)
@@ -49,15 +49,20 @@ class Leg:
             del self.turns[count:], self.courts[count:], self._traces[count:]
 
     def advance(self, ballots: Ballots, until: int) -> None:
-        rules, mark = self._rules, self.mark
+        rules, mark, trace = self._rules, self.mark, self.trace
+        court = self.courts[-1] if self.courts else mark.court
         while self.child is None and (turn := self._cursor) <= until:
             push = ballots.push(mark.rally_id, turn)
             if push is None:
                 self._cursor = ballots.next_turn(turn) or END_OF_TIME + 1
                 continue
-            court, loser = step(rules, self.courts[-1] if self.courts else mark.court, push)
-            pushed = turn + 3 * push.left + 5 * push.right + sum(7 * a + 11 * b for a, b in push.ball)
-            self._traces.append((self.trace * 1_000_003 + pushed) % TRACE_MODULUS)
+            court, loser = step(rules, court, push)
+            left, right, ball = push
+            pushed = turn + 3 * left + 5 * right
+            for seats, players in ball:
+                pushed += 7 * seats + 11 * players
+            trace = (trace * 1_000_003 + pushed) % TRACE_MODULUS + 1
+            self._traces.append(trace)
             self.turns.append(turn)
             self.courts.append(court)
             self._cursor = turn + 1

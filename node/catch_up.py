@@ -8,8 +8,8 @@ from crdt.entry import MAX_TIME
 from node.directory import READY
 from node.mesh import WINDOW_MS
 from node.net.link import Link
+from node.positions import position
 from node.recent import Recent
-from node.store import position
 from node.world import wait_for_event
 from zomes.attestation import marks_anchor
 from zomes.founding import GAMES

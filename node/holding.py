@@ -12,9 +12,10 @@ from crdt.entry import Anchor, Entry
 from node.dht import Dht
 from node.net.link import Link, Message
 from node.net.rpc import Rpc
+from node.positions import END, position
 from node.quota import HELD_EXPIRY_MS
 from node.repair import Repair, read_spans
-from node.store import END, Store, position
+from node.store import Store
 from node.world import Tasks
 from zomes.keys import anchor_key
 

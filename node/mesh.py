@@ -11,8 +11,8 @@ from crdt.entry import Entry
 from node.directory import JOINING, READY
 from node.net.address import Contact
 from node.net.link import Link, Message
-from node.repair import entry_messages, read_spans
-from node.store import BUCKET_SHIFT, TIME_SHIFT, position
+from node.positions import BUCKET_SHIFT, TIME_SHIFT, position
+from node.repair import entry_message, read_spans
 from node.world import wait_for_event
 from zomes.founding import CLOCK_SLACK_MS
 from zomes.keys import game_key
@@ -104,7 +104,7 @@ class Mesh:
     def push(self, entry: Entry) -> None:
         """Send an entry to every peer, and again on lossy links, while it can still arrive in time."""
         since = self._loop.time() - 3 * self._node.wire.silence_s
-        (message,) = entry_messages([entry.raw])
+        message = entry_message([entry.raw])
         links = [link for link in self.peers if link.heard > since]
         self._send(links, message)
         for delay_s, loss in ECHOES:

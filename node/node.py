@@ -7,7 +7,7 @@ from typing import Any
 
 from nacl.signing import SigningKey
 
-from crdt.entry import MAX_TIME, Anchor, Entry, sign
+from crdt.entry import MAX_TIME, Anchor, Entry, game_of, sign
 from crdt.rules import Rules
 from node.actions import ActionQueue
 from node.clock import Clock
@@ -22,6 +22,7 @@ from node.net.paths import Paths
 from node.net.rpc import Rpc
 from node.net.seal import Sealer
 from node.net.wire import Wire
+from node.positions import position
 from node.reach import invite_addresses, invite_caveat
 from node.recent import Recent
 from node.repair import Repair
@@ -29,7 +30,7 @@ from node.replica import Replica
 from node.room import Room
 from node.scripting.library import Library
 from node.seeds import Seeds
-from node.store import Store, game_of, position
+from node.store import Store
 from node.world import Tasks, World, wait_for_event
 from zomes.errors import Refusal
 from zomes.founding import found
@@ -64,6 +65,7 @@ class Node:
         self.rooms: dict[bytes, Room] = {}
         self.actions = ActionQueue(self._wake_rooms)
         self.scripts = Library()
+        store.rollback()
         self.replica = Replica(store, self.now, world.check_signature)
         self.wire = Wire(Sealer(key, secret, world.random))
         self.rpc = Rpc(self.wire)

@@ -14,9 +14,10 @@ from typing import Any
 from crdt.codec import HASH_BYTES, Invalid, array, blob, encode, integer
 from node.net.link import MAX_MESSAGE_BYTES, Link, Message
 from node.net.rpc import Rpc
+from node.positions import END
 from node.recent import Recent
 from node.replica import Replica
-from node.store import END, Fingerprint
+from node.store import Fingerprint
 from node.world import Tasks
 
 MAX_HAVE = 120
@@ -31,18 +32,22 @@ CHASE_AGAIN_S = 0.3
 _ENVELOPE_BYTES = 8
 
 
+def entry_message(raws: list[bytes]) -> bytes:
+    return encode([Message.ENTRIES.value, 0, raws])
+
+
 def entry_messages(raws: Iterable[bytes]) -> Iterable[bytes]:
     """Entries packed into as few messages as will hold them."""
     batch: list[bytes] = []
     size = _ENVELOPE_BYTES
     for raw in raws:
         if batch and size + len(raw) + 3 > MAX_MESSAGE_BYTES:
-            yield encode([Message.ENTRIES, 0, batch])
+            yield entry_message(batch)
             batch, size = [], _ENVELOPE_BYTES
         batch.append(raw)
         size += len(raw) + 3
     if batch:
-        yield encode([Message.ENTRIES, 0, batch])
+        yield entry_message(batch)
 
 
 def read_spans(bounds: object, fingerprints: object) -> list[tuple[int, int, Fingerprint]]:

@@ -5,12 +5,15 @@ import logging
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from crdt.codec import Invalid
-from crdt.entry import Entry, entry_id, parse
+from crdt.entry import Anchor, Entry, game_of, parse
+from node.positions import END, position, short_id
 from node.quota import Quota
 from node.recent import Recent
-from node.store import END, TIME_SHIFT, Store, game_of, short_id, store_problem
+from node.store import Store, store_problem
+from node.tray import Filing
 from zomes.errors import Refusal
 from zomes.founding import CLOCK_SLACK_MS
 from zomes.keys import anchor_key, game_key, lane_key, tag_key
@@ -25,23 +28,30 @@ MAX_PER_CELL = 4
 nodes end with the same few whatever the order, so repair falls silent. Only the lowest has any effect."""
 MAX_LANES = 16_384
 """In one game, where a node fills three to five. It bounds what free keys can put in players' memory."""
-COMMIT_AFTER_S = 0.25  # For others' entries only: what a crash loses of those, repair brings back.
+COMMIT_AFTER_S = 0.25  # What a crash loses of others' entries, repair brings back.
 
 
-def lane_of(entry: Entry) -> int:
-    return lane_key(entry.anchor.game, entry.type, entry.author, ENTRY_TYPES[entry.type].lane(entry))
+@lru_cache(maxsize=2048)
+def _lane_filing(game: bytes, anchor: Anchor, kind: str, author: bytes) -> Filing:
+    if (entry_type := ENTRY_TYPES.get(kind)) is None:
+        raise Invalid("unknown type")
+    lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor))
+    return Filing(
+        (game_key(game), anchor_key(anchor), lane), lane, entry_type.cell_ms * entry_type.keeps_heads
+    )
+
+
+def _filing_of(entry: Entry) -> Filing:
+    """For a valid entry: its tag depends on its content."""
+    game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
+    filing = _lane_filing(game, entry.anchor, entry.type, entry.author)
+    return filing._replace(keys=(*filing.keys, tag_key(game, tag(entry)))) if tag else filing
 
 
 def _cell_of(entry: Entry) -> tuple[int, int]:
     cell_ms = ENTRY_TYPES[entry.type].cell_ms
     start = entry.time - entry.time % cell_ms
-    return start << TIME_SHIFT, (start + cell_ms) << TIME_SHIFT
-
-
-def _keys_of(entry: Entry, lane: int) -> list[int]:
-    game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
-    keys = [game_key(game), anchor_key(entry.anchor), lane]
-    return [*keys, tag_key(game, tag(entry))] if tag else keys
+    return start, start + cell_ms
 
 
 class Replica:
@@ -53,13 +63,14 @@ class Replica:
         self._check_signature = check_signature
         self.on_entry: Callable[[Entry], None] = lambda entry: None
         self.rejected: Counter[str] = Counter()
-        self._seen: Recent[bytes, None] = Recent(4096)
         self._named: Recent[bytes, Entry] = Recent(2048)
         self._waiting: dict[bytes, dict[bytes, Entry]] = {}
         self._waiting_count = 0
         self._commit_timer: asyncio.TimerHandle | None = None
         self._disk_failing = False
+        self._names_unsafe = False
         self._quota = Quota(store.games())
+        store.on_failure = self._lose_uncommitted
 
     @property
     def waiting(self) -> int:
@@ -83,15 +94,23 @@ class Replica:
         """Store an entry signed here, safe from a crash by the time this returns."""
         try:
             entry = self.load(raw)
-            if self.store.has(entry.id):
+            filing = _filing_of(entry)
+            if not self.store.vacant(filing.lane, *_cell_of(entry)) and self.store.has(entry.id):
                 return entry
-            self._store(entry, lane_of(entry))
-            self.store.commit()
+            # What the entry names must be as safe as it is, or a crash would leave it unreadable.
+            if self._names_unsafe or self._disk_failing or ENTRY_TYPES[entry.type].named:
+                self.store.add(entry, filing)
+                self.store.commit()
+                self._names_unsafe = False
+            else:
+                self.store.add_safely(entry, filing)
+                self._commit_soon()
         except (Invalid, Waiting) as error:
             raise Refusal("BadRequest", f"The entry would not be valid: {error}.") from error
         except sqlite3.Error as error:
             raise Refusal("StorageFailed", self._lose_uncommitted(error)) from error
         self._disk_failing = False
+        self._quota.charge(game_of(entry), len(raw), self._now())
         return entry
 
     def receive(self, raws: Iterable[bytes]) -> list[bytes]:
@@ -99,15 +118,10 @@ class Replica:
         missing: list[bytes] = []
         try:
             for raw in raws:
-                if (found := entry_id(raw)) in self._seen or self.store.has(found):
-                    continue
                 try:
-                    entry = parse(raw)
-                    self._check_signature(entry)
+                    self._admit(parse(raw), missing, signed=False)
                 except Invalid as reason:
                     self._reject(reason)
-                else:
-                    self._admit(entry, missing)
         except sqlite3.Error as error:
             self._lose_uncommitted(error)
         return missing
@@ -130,7 +144,6 @@ class Replica:
                 self.store.delete(doomed)
             except sqlite3.Error as error:
                 self._lose_uncommitted(error)
-            self._seen.clear()
             self._named.clear()
 
     def commit(self) -> None:
@@ -139,6 +152,7 @@ class Replica:
             self._commit_timer = None
         try:
             self.store.commit()
+            self._names_unsafe = False
         except sqlite3.Error as error:
             self._lose_uncommitted(error)
 
@@ -148,64 +162,67 @@ class Replica:
             self._commit_timer.cancel()
         self.store.rollback()
 
-    def _admit(self, entry: Entry, missing: list[bytes]) -> None:
-        try:
-            if entry.type not in ENTRY_TYPES:
-                raise Invalid("unknown type")
-            lane = lane_of(entry)
-            crowded = self._check_room(entry, lane)
-            validate(entry, self.get)
-        except Invalid as reason:
-            self._reject(reason)
+    def _admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
+        """`signed` if its signature has been checked already. Raises Invalid."""
+        store, game, now = self.store, game_of(entry), self._now()
+        lane = _lane_filing(game, entry.anchor, entry.type, entry.author).lane
+        alone = store.vacant(lane, *_cell_of(entry))
+        if not alone and store.has(entry.id):
             return
+        if not signed:
+            self._check_signature(entry)
+        entry_type = ENTRY_TYPES[entry.type]
+        if entry.time > now + CLOCK_SLACK_MS:
+            raise Invalid("too far in the future")
+        self._quota.check(game, now)
+        if entry_type.keeps_heads and store.lanes_besides(game, lane) >= MAX_LANES:
+            raise Invalid("too many players")
+        crowded = not alone and self._crowds_out(entry, lane)
+        try:
+            validate(entry, self.get)
         except Waiting as waiting:
             self._wait(entry, waiting.entry_id)
             missing.append(waiting.entry_id)
             return
-        self._store(entry, lane)
+        store.add(entry, _filing_of(entry))
+        self._quota.charge(game, len(entry.raw), now)
+        self._names_unsafe |= entry_type.named
         if crowded:
             self._thin_out(entry, lane)
-        if self._commit_timer is None:
-            self._commit_timer = asyncio.get_running_loop().call_later(COMMIT_AFTER_S, self.commit)
+        self._commit_soon()
         self.on_entry(entry)
         if released := self._waiting.pop(entry.id, None):
             self._waiting_count -= len(released)
             for waiter in released.values():
-                if not self.store.has(waiter.id):
-                    self._admit(waiter, missing)
+                try:
+                    self._admit(waiter, missing, signed=True)
+                except Invalid as reason:
+                    self._reject(reason)
 
-    def _check_room(self, entry: Entry, lane: int) -> bool:
-        """Raises Invalid if the entry may not be stored. True if it will push another out of its cell."""
-        now, game, entry_type = self._now(), game_of(entry), ENTRY_TYPES[entry.type]
-        if entry.time > now + CLOCK_SLACK_MS:
-            raise Invalid("too far in the future")
-        self._quota.check(game, now)
-        if entry_type.keeps_heads and self.store.lanes_besides(game, lane) >= MAX_LANES:
-            raise Invalid("too many players")
-        cell = self.store.links(lane, *_cell_of(entry))
+    def _crowds_out(self, entry: Entry, lane: int) -> bool:
+        """True if the entry will push another out of its cell. Raises Invalid if it is the one too many."""
+        cell = self.store.links(lane, *map(position, _cell_of(entry)))
         if len(cell) < MAX_PER_CELL:
             return False
         last_kept = sorted(short for _, short in cell)[MAX_PER_CELL - 1]
-        if short_id(entry.id) > last_kept and not (entry.id in self._waiting and entry_type.named):
+        if short_id(entry.id) > last_kept and not (
+            entry.id in self._waiting and ENTRY_TYPES[entry.type].named
+        ):
             raise Invalid("flood")
         return True
 
     def _thin_out(self, entry: Entry, lane: int) -> None:
         self.rejected["flood"] += 1
-        for _, _, raw in sorted(self.store.rows(lane, *_cell_of(entry)), key=lambda row: row[1])[
-            MAX_PER_CELL:
-        ]:
+        cell = sorted(self.store.rows(lane, *map(position, _cell_of(entry))), key=lambda row: row[1])
+        for _, _, raw in cell[MAX_PER_CELL:]:
             excess = self.load(raw)
-            keys, named = _keys_of(excess, lane), ENTRY_TYPES[excess.type].named
+            keys, named = _filing_of(excess).keys, ENTRY_TYPES[excess.type].named
             # It leaves what repair compares, but a flood must not erase what its author once attested.
             self.store.unlink(excess, keys[:2] if named else keys, delete=not named)
 
-    def _store(self, entry: Entry, lane: int) -> None:
-        entry_type = ENTRY_TYPES[entry.type]
-        head_lane = (lane, entry_type.cell_ms) if entry_type.keeps_heads else None
-        self.store.add(entry, _keys_of(entry, lane), head_lane)
-        self._seen.put(entry.id, None)
-        self._quota.charge(game_of(entry), len(entry.raw), self._now())
+    def _commit_soon(self) -> None:
+        if self._commit_timer is None:
+            self._commit_timer = asyncio.get_running_loop().call_later(COMMIT_AFTER_S, self.commit)
 
     def _wait(self, entry: Entry, named: bytes) -> None:
         waiters = self._waiting.setdefault(named, {})
@@ -223,7 +240,6 @@ class Replica:
 
     def _lose_uncommitted(self, error: sqlite3.Error) -> str:
         self.store.rollback()
-        self._seen.clear()
         self._named.clear()
         message = str(store_problem(self.store.path, error))
         if not self._disk_failing:

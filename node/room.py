@@ -11,7 +11,7 @@ from node.bots.squad import Squad
 from node.catch_up import CatchUp
 from node.errors import Problem
 from node.mesh import Mesh
-from node.store import TIME_SHIFT, short_id
+from node.positions import TIME_SHIFT, short_id
 from node.world import wait_for_event
 from zomes.founding import Founding
 from zomes.keys import game_key
@@ -49,6 +49,7 @@ class Room:
         self._behind = asyncio.Event()
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.Handle | None = None
+        self._answer_timer: asyncio.Handle | None = None
         self._resting = self._unhurried = self._ticking = False
         self._woken_turn = -1
         self._early_ms = MAX_TIME
@@ -123,8 +124,8 @@ class Room:
 
     def close(self) -> None:
         self._closed = True
-        if self._timer:
-            self._timer.cancel()
+        for timer in filter(None, (self._timer, self._answer_timer)):
+            timer.cancel()
 
     @property
     def _joined_setting(self) -> str:
@@ -239,3 +240,19 @@ class Room:
             self._schedule(RESTING_TICK_MS)
         else:
             self._schedule(min(stride - now % stride, SLOWEST_TICK_MS))
+        if self._unhurried:
+            self._plan_answer(table)
+
+    def _plan_answer(self, table: Table) -> None:
+        """A signed vote is answered in its turn, which needs no whole tick."""
+        if table.owes_answer and not self._answer_timer:
+            turn_ms = table.game.rules.turn_ms
+            wait_ms = turn_ms - self.node.now() % turn_ms
+            self._answer_timer = self._loop.call_later(wait_ms / 1000, self._answer, table)
+
+    def _answer(self, table: Table) -> None:
+        self._answer_timer = None
+        table.answer(table.game.turn)
+        self._plan_answer(table)
+        if not table.owes_answer and table.holding:  # The move that the vote overrode counts again.
+            self.wake()

@@ -2,6 +2,7 @@
 CREATE TABLE entries (
     seq INTEGER PRIMARY KEY, id BLOB NOT NULL UNIQUE, game INTEGER NOT NULL, type TEXT NOT NULL, raw BLOB NOT NULL
 );
+CREATE TABLE journal (raw BLOB NOT NULL, filing BLOB NOT NULL);
 CREATE TABLE links (
     key INTEGER, pos INTEGER, short INTEGER, seq INTEGER NOT NULL, PRIMARY KEY (key, pos, short)
 ) WITHOUT ROWID;
@@ -9,10 +10,6 @@ CREATE TABLE sums (
     key INTEGER, bucket INTEGER, n INTEGER NOT NULL, low INTEGER NOT NULL, high INTEGER NOT NULL,
     PRIMARY KEY (key, bucket)
 ) WITHOUT ROWID;
-CREATE TRIGGER summing AFTER INSERT ON links BEGIN
-    INSERT INTO sums VALUES (new.key, new.pos >> 30, 1, new.short & 0xFFFFFFFF, new.short >> 32)
-    ON CONFLICT (key, bucket) DO UPDATE SET n = n + 1, low = low + excluded.low, high = high + excluded.high;
-END;
 CREATE TRIGGER unsumming AFTER DELETE ON links BEGIN
     UPDATE sums SET n = n - 1, low = low - (old.short & 0xFFFFFFFF), high = high - (old.short >> 32)
     WHERE key = old.key AND bucket = old.pos >> 30;

@@ -1,51 +1,31 @@
 """The SQLite store.
 
-Every entry is linked under a few keys, at a position made of its time and a little of its id. Each key
-keeps a count and a sum of ids for every second, so a fingerprint of any span is cheap. Writes gather in
-one transaction until `commit`; reads see them at once.
+Every entry is linked under a few keys. Each key keeps a count and a sum of ids for every second, so a
+fingerprint of any span is cheap. New entries wait in a tray until `commit`, or until a read needs them.
 """
 
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cbor2
 
-from crdt.entry import MAX_TIME, NO_GAME, Anchor, Entry
+from crdt.entry import Anchor, Entry, game_of
 from node.errors import Problem
-from node.recent import Recent
+from node.positions import BUCKET_SHIFT, END, TIME_SHIFT, place, position
+from node.tray import Filing, Tray
 from zomes.keys import game_key
 
 STORE_FORMAT = 1
-TIME_SHIFT = 20
-BUCKET_SHIFT = 30  # As in schema.sql: 1,024 ms.
-END = (MAX_TIME + 1) << TIME_SHIFT
+MAX_KEYS_REMEMBERED = 8192
 PRAGMAS = """
-    PRAGMA page_size=1024;  -- Every vote is a commit, which writes a dozen whole pages.
     PRAGMA journal_mode=WAL;
     PRAGMA synchronous=NORMAL;  -- A commit survives any crash of the process, without waiting for the disk.
-    PRAGMA wal_autocheckpoint=8000;  -- A checkpoint does wait for it.
+    PRAGMA wal_autocheckpoint=2000;  -- A checkpoint does wait for it.
     PRAGMA cache_size=-4096;
 """
-
-
-def position(time_ms: int) -> int:
-    """The first position of a millisecond."""
-    return min(max(time_ms, 0) << TIME_SHIFT, END)
-
-
-def short_id(entry_id: bytes) -> int:
-    return int.from_bytes(entry_id[:8]) >> 1
-
-
-def _place(entry: Entry) -> tuple[int, int]:
-    return entry.time << TIME_SHIFT | int.from_bytes(entry.id[8:11]) >> 4, short_id(entry.id)
-
-
-def game_of(entry: Entry) -> bytes:
-    return entry.id if entry.anchor.game == NO_GAME else entry.anchor.game
 
 
 class Fingerprint(NamedTuple):
@@ -73,8 +53,9 @@ class Store:
     def __init__(self, path: Path | None = None) -> None:
         """With no path the store lives in memory."""
         self.path = path
-        self._growth: dict[bytes, list[int]] = {}
-        self._known: Recent[object, None] = Recent(4096)  # Anchors and lanes that need no new row.
+        self.on_failure: Callable[[sqlite3.Error], object] = lambda error: self.rollback()
+        """Must roll back. Called if a setting cannot be written, or the tray cannot be filed for a read."""
+        self._newest_ms: dict[int, int] = {}
         try:
             if path:
                 path.touch(mode=0o600)  # It holds the network's secret.
@@ -82,6 +63,7 @@ class Store:
             self._prepare()
         except (sqlite3.Error, OSError) as error:
             raise store_problem(path, error) from error
+        self._tray = Tray(self.db)
 
     def _prepare(self) -> None:
         (version,) = self.db.execute("PRAGMA user_version").fetchone()
@@ -93,68 +75,84 @@ class Store:
             schema = files("node").joinpath("schema.sql").read_text("utf-8")
             self.db.executescript(f"BEGIN; {schema} PRAGMA user_version={STORE_FORMAT}; COMMIT")
 
-    def add(self, entry: Entry, keys: Iterable[int], head_lane: tuple[int, int] | None) -> None:
-        """`head_lane` is the key and cell length of the entry's lane, if that keeps a head."""
-        execute, game = self.db.execute, game_of(entry)
-        row = entry.id, game_key(game), entry.type, entry.raw
-        seq = execute("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", row).lastrowid
-        pos, short = _place(entry)
-        self.db.executemany(
-            "INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)", [(k, pos, short, seq) for k in keys]
-        )
-        if entry.anchor not in self._known:
-            execute("INSERT OR IGNORE INTO anchors VALUES (NULL, ?, ?, ?)", entry.anchor)
-            self._known.put(entry.anchor, None)
-        if head_lane and head_lane[0] not in self._known:
-            execute("INSERT OR IGNORE INTO lanes VALUES (?, ?, ?)", (game, *head_lane))
-            self._known.put(head_lane[0], None)
-        growth = self._growth.setdefault(game, [0, 0, 0])
-        growth[:] = growth[0] + 1, growth[1] + len(entry.raw), max(growth[2], entry.time)
+    def add(self, entry: Entry, filing: Filing) -> None:
+        self._tray.add(entry, filing)
+        if self._newest_ms.get(filing.lane, END) < entry.time:
+            self._newest_ms[filing.lane] = entry.time
+
+    def add_safely(self, entry: Entry, filing: Filing) -> None:
+        """Add an entry that survives a crash from now on, though the rest of the tray may not."""
+        self._tray.note(entry, filing)
+        self.db.commit()
+        self.add(entry, filing)
 
     def unlink(self, entry: Entry, keys: Iterable[int], *, delete: bool) -> None:
         """Take an entry out of its keys. Unless it is deleted too, it can still be had by its id."""
+        self._tray.file()
         query = "DELETE FROM links WHERE key = ? AND pos = ? AND short = ?"
-        self.db.executemany(query, [(key, *_place(entry)) for key in keys])
+        self.db.executemany(query, [(key, *place(entry)) for key in keys])
         if delete:
             self.db.execute("DELETE FROM entries WHERE id = ?", (entry.id,))
-            growth = self._growth.setdefault(game_of(entry), [0, 0, 0])
-            growth[:2] = growth[0] - 1, growth[1] - len(entry.raw)
+            query = "UPDATE games SET entries = entries - 1, bytes = bytes - ? WHERE id = ?"
+            self.db.execute(query, (len(entry.raw), game_of(entry)))
 
     def commit(self) -> None:
-        self.db.executemany(
-            "INSERT INTO games VALUES (?, 0, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET "
-            "entries = entries + excluded.entries, bytes = bytes + excluded.bytes, "
-            "newest = max(newest, excluded.newest)",
-            [(game, *growth) for game, growth in self._growth.items()],
-        )
-        self._growth.clear()
+        if self._tray.entries:
+            self._tray.file()
         self.db.commit()
 
     def rollback(self) -> None:
-        self._growth.clear()
-        self._known.clear()
+        """Go back to what a crash would leave. A node starts with this, to take up its journal."""
         self.db.rollback()
+        self._newest_ms.clear()
+        self._tray.refill()
+
+    def journal(self) -> set[bytes]:
+        """The entries that are safe but not filed. A running node files them within moments."""
+        return {raw for (raw,) in self.db.execute("SELECT raw FROM journal")}
+
+    def recover(self) -> None:
+        """File the journal of a node that was killed."""
+        self.db.execute("BEGIN IMMEDIATE")
+        self._tray.refill()
+        self.commit()
+
+    def copy_to(self, copy: "Store") -> None:
+        self.db.backup(copy.db)
+        copy.rollback()
 
     def close(self) -> None:
         self.db.close()
 
     def raw(self, entry_id: bytes) -> bytes | None:
+        if entry := self._tray.entries.get(entry_id):
+            return entry.raw
         row = self.db.execute("SELECT raw FROM entries WHERE id = ?", (entry_id,)).fetchone()
         return row[0] if row else None
 
     def has(self, entry_id: bytes) -> bool:
-        return self.db.execute("SELECT 1 FROM entries WHERE id = ?", (entry_id,)).fetchone() is not None
+        query = "SELECT 1 FROM entries WHERE id = ?"
+        return entry_id in self._tray.entries or self.db.execute(query, (entry_id,)).fetchone() is not None
+
+    def vacant(self, lane: int, since_ms: int, until_ms: int) -> bool:
+        """Whether a lane has no entry in a span of time. Past its newest one, that takes no query."""
+        if since_ms > self._newest(lane):
+            return True
+        if any(since_ms <= entry.time < until_ms for entry in self._tray.under.get(lane, ())):
+            return False
+        query = "SELECT 1 FROM links WHERE key = ? AND pos >= ? AND pos < ?"
+        return self.db.execute(query, (lane, position(since_ms), position(until_ms))).fetchone() is None
 
     def links(self, key: int, low: int = 0, high: int = END, limit: int = -1) -> list[tuple[int, int]]:
         """Position and short id, newest first."""
-        return self.db.execute(
+        return self._read(
             "SELECT pos, short FROM links WHERE key = ? AND pos >= ? AND pos < ? ORDER BY pos DESC LIMIT ?",
             (key, low, high, limit),
         ).fetchall()
 
     def rows(self, key: int, low: int = 0, high: int = END, limit: int = -1) -> sqlite3.Cursor:
         """Position, short id and raw entry, newest first."""
-        return self.db.execute(
+        return self._read(
             "SELECT pos, short, raw FROM links JOIN entries USING (seq) "
             "WHERE key = ? AND pos >= ? AND pos < ? ORDER BY pos DESC LIMIT ?",
             (key, low, high, limit),
@@ -163,7 +161,7 @@ class Store:
     def first(self, key: int, low: int = 0) -> int | None:
         """The lowest position from `low` on."""
         query = "SELECT min(pos) FROM links WHERE key = ? AND pos >= ?"
-        found: int | None = self.db.execute(query, (key, low)).fetchone()[0]
+        found: int | None = self._read(query, (key, low)).fetchone()[0]
         return found
 
     def fingerprint(self, key: int, low: int = 0, high: int = END) -> Fingerprint:
@@ -171,7 +169,7 @@ class Store:
         inner_low = min(first_bucket << BUCKET_SHIFT, high)
         inner_high = max(end_bucket << BUCKET_SHIFT, inner_low)
         edge = "SELECT count(*), sum(short & 0xFFFFFFFF), sum(short >> 32) FROM links WHERE key = ?"
-        parts = self.db.execute(
+        parts = self._read(
             "SELECT sum(n), sum(low), sum(high) FROM sums WHERE key = ? AND bucket >= ? AND bucket < ? "
             f"UNION ALL {edge} AND pos >= ? AND pos < ? UNION ALL {edge} AND pos >= ? AND pos < ?",
             (key, first_bucket, end_bucket, key, low, inner_low, key, inner_high, high),
@@ -184,14 +182,18 @@ class Store:
         return Fingerprint(entries, total % 2**63)
 
     def count(self, key: int) -> int:
-        return int(self.db.execute("SELECT total(n) FROM sums WHERE key = ?", (key,)).fetchone()[0])
+        if (filed := self._tray.filed.get(key)) is None:
+            filed = int(self.db.execute("SELECT total(n) FROM sums WHERE key = ?", (key,)).fetchone()[0])
+            if self._tray.entries:  # Then this is the store's one writer.
+                self._tray.filed[key] = filed
+        return filed + len(self._tray.under.get(key, ()))
 
     def lanes_besides(self, game: bytes, lane: int) -> int:
         """How many lanes with heads a game has, or 0 if this is one of them already."""
-        if lane in self._known:
+        if self._newest(lane) >= 0:
             return 0
         query = "SELECT count(*) * (total(key = ?) = 0) FROM lanes WHERE game = ?"
-        return int(self.db.execute(query, (lane, game)).fetchone()[0])
+        return int(self._read(query, (lane, game)).fetchone()[0])
 
     def heads(
         self, game: bytes, before: int, after_lane: int = -1, limit: int = -1
@@ -199,7 +201,7 @@ class Store:
         """Each lane's key, and the lowest id in the newest cell that it has before a position."""
         found = []
         query = "SELECT key, cell_ms FROM lanes WHERE game = ? AND key > ? ORDER BY key LIMIT ?"
-        for lane, cell_ms in self.db.execute(query, (game, after_lane, limit)).fetchall():
+        for lane, cell_ms in self._read(query, (game, after_lane, limit)).fetchall():
             head = None
             for newest, _ in self.links(lane, 0, before, 1):
                 cell = position((newest >> TIME_SHIFT) // cell_ms * cell_ms)
@@ -215,23 +217,23 @@ class Store:
         """In order of arrival: the first after an entry, or else the last."""
         which = "SELECT raw FROM entries WHERE game = ? AND type = ?"
         if after is None:
-            rows = self.db.execute(f"{which} ORDER BY seq DESC LIMIT ?", (game_key(game), entry_type, limit))
+            rows = self._read(f"{which} ORDER BY seq DESC LIMIT ?", (game_key(game), entry_type, limit))
             return [raw for (raw,) in rows][::-1]
         query = f"{which} AND seq > (SELECT seq FROM entries WHERE id = ?) ORDER BY seq LIMIT ?"
-        return [raw for (raw,) in self.db.execute(query, (game_key(game), entry_type, after, limit))]
+        return [raw for (raw,) in self._read(query, (game_key(game), entry_type, after, limit))]
 
     def anchor_texts(self, game: bytes, anchor_type: str) -> list[str]:
         query = "SELECT text FROM anchors WHERE game = ? AND type = ?"
-        return [text for (text,) in self.db.execute(query, (game, anchor_type))]
+        return [text for (text,) in self._read(query, (game, anchor_type))]
 
     def anchors(self, before_seq: int = END, limit: int = -1) -> list[tuple[int, Anchor]]:
         """Newest first, each with the number from which to go on."""
         query = "SELECT seq, game, type, text FROM anchors WHERE seq < ? ORDER BY seq DESC LIMIT ?"
-        return [(seq, Anchor(*anchor)) for seq, *anchor in self.db.execute(query, (before_seq, limit))]
+        return [(seq, Anchor(*anchor)) for seq, *anchor in self._read(query, (before_seq, limit))]
 
     def games(self) -> list[StoredGame]:
-        """As of the last commit, the one with the newest entry first."""
-        rows = self.db.execute("SELECT * FROM games ORDER BY newest DESC")
+        """The one with the newest entry first."""
+        rows = self._read("SELECT * FROM games ORDER BY newest DESC")
         return [StoredGame(game, bool(own), *sizes) for game, own, *sizes in rows]
 
     def keep(self, game: bytes) -> None:
@@ -241,7 +243,7 @@ class Store:
 
     def delete(self, games: Iterable[bytes]) -> None:
         self.commit()
-        self._known.clear()
+        self._newest_ms.clear()
         execute = self.db.execute
         execute("CREATE TEMP TABLE IF NOT EXISTS doomed (id BLOB, key INTEGER PRIMARY KEY)")
         self.db.executemany("INSERT INTO doomed VALUES (?, ?)", [(game, game_key(game)) for game in games])
@@ -264,5 +266,24 @@ class Store:
             self.db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, cbor2.dumps(value)))
             self.commit()
         except sqlite3.Error as error:
-            self.rollback()
+            self.on_failure(error)
             raise store_problem(self.path, error) from error
+
+    def _read(self, query: str, values: tuple[object, ...] = ()) -> sqlite3.Cursor:
+        """Runs a query that must see what is in the tray."""
+        if self._tray.entries:
+            try:
+                self._tray.file()
+            except sqlite3.Error as error:
+                self.on_failure(error)
+        return self.db.execute(query, values)
+
+    def _newest(self, lane: int) -> int:
+        """No entry of the lane is later than this time, which is -1 if it has none."""
+        if (newest := self._newest_ms.get(lane)) is None:
+            if len(self._newest_ms) >= MAX_KEYS_REMEMBERED:
+                self._newest_ms.clear()
+            (last,) = self.db.execute("SELECT max(pos) FROM links WHERE key = ?", (lane,)).fetchone()
+            waiting = (entry.time for entry in self._tray.under.get(lane, ()))
+            newest = self._newest_ms[lane] = max([-1 if last is None else last >> TIME_SHIFT, *waiting])
+        return newest

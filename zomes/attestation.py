@@ -1,9 +1,10 @@
 """The entry in which a node says which mark it stands on, and the index of those entries."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from crdt.codec import Invalid, array, integer
+from crdt.codec import Invalid, array, decode, encode, integer
 from crdt.entry import Anchor, Entry
 from crdt.marks import Mark, mark_from_wire
 from crdt.rules import Rules
@@ -25,10 +26,16 @@ def marks_anchor(game: bytes) -> Anchor:
     return Anchor(game, "marks")
 
 
+@lru_cache(maxsize=256)
+def _mark(encoded: bytes, rules: Rules) -> Mark:
+    """Read once, since every node attests the same."""
+    return mark_from_wire(decode(encoded), rules)
+
+
 def _read(entry: Entry, rules: Rules, _: Lookup) -> Attestation:
     require_anchor(entry, marks_anchor(entry.anchor.game))
     mark, trace = array(entry.body, "attestation", 2)
-    attestation = Attestation(mark_from_wire(mark, rules), integer(trace, "attestation"))
+    attestation = Attestation(_mark(encode(mark), rules), integer(trace, "attestation"))
     if attestation.mark.turn * rules.turn_ms > entry.time + CLOCK_ERROR_MS:
         raise Invalid("bad time")
     return attestation

@@ -48,6 +48,10 @@ class Bench:
         return Tally(*self._moves.values())
 
     @property
+    def voting(self) -> bool:
+        return any(self._moves.values())
+
+    @property
     def counts(self) -> Counts:
         return Counts(len(self.seats) - self._fillers, self._active, self._fillers)
 
@@ -72,6 +76,12 @@ class Bench:
         yield
         self._count(seat, 1)
         self.revision += shown != (seat.idle, seat.name)
+
+    def press(self, seat: Seat, move: int | None) -> None:
+        if move != seat.pressed:
+            self._count(seat, -1)
+            seat.pressed = move
+            self._count(seat, 1)
 
     def membership(self, fills: bool) -> Membership:
         if not self.seats:

@@ -50,7 +50,11 @@ class Caster:
 
     @property
     def busy(self) -> bool:
-        """Whether a single vote is waiting for a turn."""
+        """Whether a single vote is still to be signed, or lasts for several turns."""
+        return any(not press.entry or press.hold > 1 for press in self._presses.values())
+
+    @property
+    def owes_answer(self) -> bool:
         return bool(self._presses)
 
     @property
@@ -113,12 +117,13 @@ class Caster:
         rules = self._game.rules
         if turn <= self._turn or turn < mark.rally.start or not (self._bench.seats or any(self._tally)):
             return
-        fresh = [p for p in self._presses.values() if not p.entry and p.earliest_turn <= turn]
-        lasting = [p for p in self._presses.values() if p.entry and p.turn + p.hold > turn]
+        fresh: list[Press] = []
+        lasting: list[Press] = []
         for press in self._presses.values():
-            self._show(press, False)
-        for press in fresh + lasting:
-            self._show(press, True)
+            counts = press.turn + press.hold > turn if press.entry else press.earliest_turn <= turn
+            self._show(press, counts)
+            if counts:
+                (lasting if press.entry else fresh).append(press)
         tally = self._bench.tally
         hold = min([rules.max_hold, *(p.hold for p in fresh), *(p.turn + p.hold - turn for p in lasting)])
         age = turn - self._turn
@@ -159,8 +164,7 @@ class Caster:
         return host.commit(votes_anchor(game.id, team, mark.rally_id), VOTE.name, body, time)
 
     def _show(self, press: Press, shown: bool) -> None:
-        with self._bench.changing(press.seat):
-            press.seat.pressed = press.move if shown else None
+        self._bench.press(press.seat, press.move if shown else None)
 
     def _end(self, press: Press, refusal: Refusal | None = None) -> None:
         self._show(press, False)

@@ -51,7 +51,7 @@ def _data(entry: Entry) -> dict[str, Any]:
 
 
 LINE = EntryType("chat", _read_line, _data, cell_ms=20)
-HINT = EntryType("hint", _read_hint, _data, cell_ms=20, lane=lambda entry: entry.anchor.text)
+HINT = EntryType("hint", _read_hint, _data, cell_ms=20, lane=lambda anchor: anchor.text)
 
 
 def say(host: Host, game: Game, name: str, team: int | None, line: object) -> Entry:

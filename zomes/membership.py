@@ -81,7 +81,7 @@ MEMBERSHIP = EntryType(
     _read,
     _describe,
     cell_ms=20,
-    lane=lambda entry: entry.anchor.text,
+    lane=lambda anchor: anchor.text,
     keeps_heads=True,
     named=True,
 )

@@ -38,7 +38,7 @@ class EntryType:
     describe: Callable[[Entry], dict[str, Any]]
     cell_ms: int = 1
     """An honest author signs at most one entry for a lane in each span of this length."""
-    lane: Callable[[Entry], str] = lambda entry: ""
+    lane: Callable[[Anchor], str] = lambda anchor: ""
     tag: Callable[[Entry], bytes] | None = None
     keeps_heads: bool = False
     """Whether a newcomer needs the newest entry of each lane, however old."""

@@ -86,9 +86,14 @@ class Table:
         return self.seats.casters[LEFT].busy or self.seats.casters[RIGHT].busy
 
     @property
+    def owes_answer(self) -> bool:
+        """Whether a single vote's caller is waiting for `answer`."""
+        return self.seats.casters[LEFT].owes_answer or self.seats.casters[RIGHT].owes_answer
+
+    @property
     def holding(self) -> bool:
         """Whether any seat here has a move to be cast."""
-        return not self.seats.paused and any(any(bench.tally) for bench in self.seats.benches)
+        return not self.seats.paused and (self.seats.benches[LEFT].voting or self.seats.benches[RIGHT].voting)
 
     @property
     def resting(self) -> bool:
@@ -130,8 +135,12 @@ class Table:
                 if refusal.code != "Busy":
                     for caster in self.seats.casters:
                         caster.fail(refusal)
+        self.answer(turn)
+
+    def answer(self, turn: int) -> None:
         for caster in self.seats.casters:
-            caster.report(turn)
+            if caster.owes_answer:
+                caster.report(turn)
 
     def _restore_owner(self) -> None:
         """Seat the owner where this identity's newest memberships say; other seats were of that run."""

@@ -42,25 +42,34 @@ def vote_body(
     return [team, move, hold, *players, *votes_seen, salt, membership, attestation]
 
 
-def _tally(move: object) -> Tally:
-    if type(move) is list:
-        return Tally(*(integer(seats, "move", 0, MAX_PLAYERS) for seats in array(move, "move", 4)))
-    return SINGLE[integer(move, "move", ABSTAIN, DOWN)]
+@lru_cache(maxsize=1024, typed=True)
+def _declared(
+    max_hold: int, team: object, hold: object, left: object, right: object, *moves: object
+) -> tuple[Tally, int, tuple[int, int]]:
+    """The tally, its seats and the teams' sizes. Checked once, since most votes declare what others did."""
+    integer(hold, "hold", 1, max_hold)
+    if len(moves) == 1:
+        tally = SINGLE[integer(moves[0], "move", ABSTAIN, DOWN)]
+    else:
+        tally = Tally(*(integer(seats, "move", 0, MAX_PLAYERS) for seats in moves))
+    players = integer(left, "count", 0, MAX_PLAYERS), integer(right, "count", 0, MAX_PLAYERS)
+    if not 1 <= sum(tally) <= players[integer(team, "team", LEFT, RIGHT)]:
+        raise Invalid("bad count")
+    return tally, sum(tally), players
 
 
 def _read(entry: Entry, rules: Rules, lookup: Lookup) -> CastVote:
     team, move, hold, left, right, seen_left, seen_right, salt, member, attested = array(
         entry.body, "vote", 10
     )
-    integer(team, "team", LEFT, RIGHT)
-    integer(hold, "hold", 1, rules.max_hold)
-    tally = _tally(move)
-    players = integer(left, "count", 0, MAX_PLAYERS), integer(right, "count", 0, MAX_PLAYERS)
+    moves = array(move, "move", 4) if type(move) is list else (move,)
+    try:
+        tally, seats, players = _declared(rules.max_hold, team, hold, left, right, *moves)
+    except TypeError as error:  # A list where a number belongs cannot even be looked up.
+        raise Invalid("bad vote") from error
     seen = integer(seen_left, "count"), integer(seen_right, "count")
-    if not 1 <= sum(tally) <= players[team]:
-        raise Invalid("bad count")
     membership: Membership = own_earlier(entry, blob(member, "membership"), MEMBERSHIP, lookup).content
-    if membership.team != team or sum(tally) > membership.seats:
+    if membership.team != team or seats > membership.seats:
         raise Invalid("bad membership")
     # Naming an attestation means that no node sees a voter play before it sees where the voter stands.
     mark: Mark = own_earlier(entry, blob(attested, "attestation"), ATTESTATION, lookup).content.mark
@@ -86,4 +95,4 @@ def _describe(entry: Entry) -> dict[str, Any]:
     }
 
 
-VOTE = EntryType("vote", _read, _describe, lane=lambda entry: entry.anchor.text[:1], keeps_heads=True)
+VOTE = EntryType("vote", _read, _describe, lane=lambda anchor: anchor.text[:1], keeps_heads=True)

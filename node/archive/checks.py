@@ -31,7 +31,7 @@ class Records:
 
     def add(self, entry: Entry, horizon: int) -> None:
         kind, game = ENTRY_TYPES[entry.type], entry.anchor.game
-        lane = lane_key(game, entry.type, entry.author, kind.lane(entry))
+        lane = lane_key(game, entry.type, entry.author, kind.lane(entry.anchor))
         tag = tag_key(game, kind.tag(entry)) if kind.tag else None
         self.rows.append(Row(entry.id, entry.time, lane, tag, entry.raw))
         if entry.time < horizon:

@@ -17,8 +17,9 @@ from node.archive import file
 from node.archive.fetch import Gap, fetch_history, gaps, known_addresses, visitor
 from node.archive.shelf import opened
 from node.errors import Problem
+from node.positions import TIME_SHIFT
 from node.replica import COMMIT_AFTER_S
-from node.store import TIME_SHIFT, Store
+from node.store import Store
 from node.world import World
 from zomes.founding import FOUNDING
 from zomes.keys import game_key
@@ -47,8 +48,11 @@ async def export(
         draft = stack.enter_context(replacing(out))
         store = stack.enter_context(opened(store_path))
         moment = World().wall_ms() + store.setting("clock offset", 0)
+        unfiled = store.journal()
         if running:  # What the node showed a moment ago may not be committed yet.
             await asyncio.sleep(COMMIT_AFTER_S * 1.2)
+        if unfiled & store.journal():
+            store.recover()
         store.db.execute("BEGIN")  # One snapshot for everything that follows.
         held, peers = store.count(game_key(game)), None
         if not offline and known_addresses(store):
@@ -129,7 +133,7 @@ async def _fetch(store: Store, copy: Store, game: bytes, progress: Progress) -> 
         if not node.seeds.peers():
             return 0
         node.replica.commit()
-        store.db.backup(copy.db)
+        store.copy_to(copy)
         node.replica.keep(game)
         held, fetching = copy.count(game_key(game)), node.tasks.spawn(fetch_history(node, game))
         while not fetching.done():

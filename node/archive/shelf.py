@@ -69,6 +69,7 @@ def delete(folder: DataFolder, id_start: str) -> tuple[Shelved, int]:
     try:
         before = _size(game.store)
         with opened(game.store) as store:
+            store.recover()
             # First, so that a crash half way leaves no node trying to reopen a game that is gone.
             if store.setting("game") == game.stored.id:
                 store.set_setting("game", None)

@@ -10,7 +10,8 @@ from crdt.entry import NO_GAME, Anchor
 from node.dht import K
 from node.net.link import Link, Message
 from node.node import Node
-from node.store import END, TIME_SHIFT, Fingerprint, position
+from node.positions import END, TIME_SHIFT, position
+from node.store import Fingerprint
 from zomes.attestation import marks_anchor
 from zomes.founding import GAMES
 from zomes.keys import anchor_key

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from nacl.bindings import (
     crypto_scalarmult,
     crypto_secretbox_easy,
-    crypto_secretbox_open_easy,
+    crypto_secretbox_open,
     crypto_sign_ed25519_pk_to_curve25519,
 )
 from nacl.exceptions import CryptoError
@@ -87,9 +87,7 @@ class Session:
         if ahead <= 0 and (ahead <= -REPLAY_WINDOW or self._received >> -ahead & 1):
             return None
         try:
-            message = crypto_secretbox_open_easy(
-                datagram[HEADER_BYTES:], counter + _PADDING, self._receive_key
-            )
+            message = crypto_secretbox_open(datagram[HEADER_BYTES:], counter + _PADDING, self._receive_key)
         except CryptoError:
             return None
         if ahead > 0:
@@ -124,9 +122,7 @@ class Sealer:
         if len(datagram) < HELLO_BYTES:
             return None
         try:
-            plain = crypto_secretbox_open_easy(
-                datagram[NONCE_BYTES:], datagram[:NONCE_BYTES], self._network_key
-            )
+            plain = crypto_secretbox_open(datagram[NONCE_BYTES:], datagram[:NONCE_BYTES], self._network_key)
         except CryptoError:
             return None
         if plain[0] != WIRE_FORMAT:

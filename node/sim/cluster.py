@@ -125,7 +125,7 @@ class Machine:
         if self.running:
             self.node.replica.commit()
         copy = Store()
-        self.store.db.backup(copy.db)
+        self.store.copy_to(copy)
         return copy
 
 

@@ -9,10 +9,11 @@ from crdt.entry import Entry
 from crdt.marks import Mark
 from crdt.timeline import END_OF_TIME
 from node.mesh import WINDOW_MS
+from node.positions import short_id
 from node.replica import MAX_WAITING
 from node.sim.cluster import Machine
 from node.sim.history import History
-from node.store import Store, short_id
+from node.store import Store
 from zomes.game import Game
 from zomes.keys import game_key
 
@@ -50,7 +51,9 @@ class Referee:
 
     def acknowledged(self, machine: Machine, entry: Entry) -> None:
         self.signed[entry.id] = entry, machine, machine.store, self._run.time
-        if machine.store.db.in_transaction:
+        db = machine.store.db
+        filed = db.execute("SELECT 1 FROM entries WHERE id = ?", (entry.id,)).fetchone()
+        if db.in_transaction or not (filed or entry.raw in machine.store.journal()):
             self.broke("kept", f"node {machine.number} acknowledged an entry before it was safely stored")
 
     def showing(self, machine: Machine, mark: Mark) -> None:

@@ -50,6 +50,7 @@ class History(NamedTuple):
     digest: str
     match: int
     score: tuple[int, int]
+    ended_ms: int
 
 
 @dataclass
@@ -193,7 +194,9 @@ def write_history(
         data.release()
     number, left, right = crowd.leg.mark.rally.score_in_play(rules)
     digest = Position([crowd.leg], crowd.leg.court_at(END_OF_TIME)).digest.hex()
-    return History(crowd.game, secret, crowd.entries, digest, number, (left, right))
+    return History(
+        crowd.game, secret, crowd.entries, digest, number, (left, right), crowd.turn * rules.turn_ms
+    )
 
 
 async def _play(

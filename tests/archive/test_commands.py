@@ -15,7 +15,9 @@ from node.store import Store
 from scripts.bench.history import write_history
 from scripts.nodes import wait_until
 from tests.archive.helpers import Contents, panoptipong, result_of
+from tests.archive.test_fixtures import FIXTURES, GAMES
 from tests.conftest import virtually
+from zomes.keys import game_key
 
 
 def listed(folder):
@@ -102,6 +104,16 @@ def test_a_write_that_fails_half_way_leaves_the_old_file_and_no_draft(tmp_path):
         out.write(b"half")
         raise OSError(28, "No space left on device")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("old", "precious")]
+
+
+def test_the_last_entry_of_a_killed_node_is_exported_and_deleted_with_its_game(tmp_path):
+    folder, live = shutil.copytree(FIXTURES / "data", tmp_path / "killed"), GAMES["live"]
+    twin = shutil.copytree(folder, tmp_path / "twin")
+    panoptipong("export", "--data-dir", folder, "--out", tmp_path / "game")
+    assert result_of(tmp_path / "game")["entries"] == live["entries"] + 1
+    panoptipong("delete", live["game"], "--data-dir", twin)
+    with closing(Store(DataFolder(twin).last_store())) as store:
+        assert not store.journal() and not store.count(game_key(bytes.fromhex(live["game"])))
 
 
 def test_games_of_every_network_are_listed_and_deleting_one_frees_its_space(played, start_node, tmp_path):

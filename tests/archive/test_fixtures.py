@@ -36,6 +36,8 @@ def test_a_data_folder_of_format_1_opens_whole(tmp_path, start_node):
     assert (node.agent, node.game) == (EXPECTED["agent"], GAMES["live"]["game"])
     for game in GAMES.values():
         assert only(STATE, node.call(f"getState?game={game['game']}")) == only(STATE, game)
+    said = [line["text"] for line in node.call("chat/getMessages")]
+    assert said == ["良い試合", "last words"]
     node.stop()
     for game in GAMES.values():
         panoptipong("export", "--data-dir", folder, "--game", game["game"], "--out", tmp_path / "again")

@@ -146,7 +146,7 @@ async def test_an_entry_that_a_flood_pushed_out_is_exported_for_the_vote_that_na
         for joined in range(200)
     ]
     with closing(Store(DataFolder(played.folder).last_store())) as source, closing(Store()) as store:
-        source.db.backup(store.db)
+        source.copy_to(store)
         replica = Replica(store, lambda: contents.moment, lambda entry: None)
         replica.receive(flood)
         replica.commit()

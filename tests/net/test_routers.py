@@ -8,9 +8,9 @@ import pytest
 from crdt.rules import LIVE
 from node.invite import Invite
 from node.net.link import MAX_DATAGRAM_BYTES, Message, Relayed
+from node.positions import END
 from node.sim.cluster import Cluster, until
 from node.sim.network import MAPPING_LIFE_S, Router
-from node.store import END
 from tests.conftest import virtually
 from zomes.keys import game_key
 

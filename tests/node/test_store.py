@@ -1,40 +1,107 @@
 import sqlite3
+from contextlib import closing
+from functools import cache
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from nacl.signing import SigningKey
 
-from crdt.codec import digest
-from crdt.entry import Anchor, Entry
+from crdt.entry import Anchor, parse, sign
 from crdt.rules import CLASSIC
 from node.errors import Problem
+from node.positions import position, short_id
 from node.sim.cluster import Cluster
-from node.store import Store, position, short_id
+from node.store import Store
+from node.tray import Filing
 from tests.conftest import virtually
 from zomes.errors import Refusal
 
 TIMES = st.integers(0, 6000)
 
 
+@cache
 def entry(time, game=b"g" * 20):
-    return Entry(digest(game + b"%d" % time), Anchor(game, "chat"), b"", time, "chat", None, b"raw")
+    return parse(sign(SigningKey(bytes(32)), Anchor(game, "chat"), time, "chat", None))
 
 
 @given(st.sets(TIMES, max_size=60), TIMES, TIMES)
 def test_a_fingerprint_covers_exactly_its_span(times, low, high):
     store = Store()
     for time in times:
-        store.add(entry(time), [1], None)
+        store.add(entry(time), Filing((1,), 1))
     low, high = sorted((low, high))
     inside = [short_id(entry(time).id) for time in times if low <= time < high]
     assert store.fingerprint(1, position(low), position(high)) == (len(inside), sum(inside) % 2**63)
 
 
+@given(st.lists(st.tuples(st.sampled_from(["add", "own", "read", "commit", "crash"]), st.integers(0, 20))))
+def test_the_store_answers_alike_whether_entries_are_filed_or_not(steps):
+    store, held, safe = Store(), set(), set()
+    for step, time in steps:
+        if step in ("add", "own") and time not in held:
+            (store.add if step == "add" else store.add_safely)(entry(time), Filing((1, 2), 2))
+            held.add(time)
+            safe |= {time} if step == "own" else set()
+        elif step == "read":
+            assert len(store.links(1)) == len(held)
+        elif step == "commit":
+            store.commit()
+            safe = set(held)
+        elif step == "crash":
+            store.rollback()
+            kept = {time for time in held if store.has(entry(time).id)}
+            assert kept >= safe
+            held = kept
+        assert store.count(1) == len(held)
+        assert all(store.vacant(2, time, time + 1) == (time not in held) for time in range(21))
+    assert store.fingerprint(2) == (len(held), sum(short_id(entry(time).id) for time in held) % 2**63)
+    assert sum(game.entries for game in store.games()) == len(held)
+
+
+def test_a_journal_that_a_command_filed_for_a_stalled_node_is_not_counted_twice(tmp_path):
+    with closing(Store(tmp_path / "store")) as stalled, closing(Store(tmp_path / "store")) as command:
+        stalled.add_safely(entry(5), Filing((1,), 1))
+        command.recover()
+        assert command.count(1) == 1
+        stalled.commit()
+        assert (stalled.count(1), stalled.games()[0].entries, stalled.journal()) == (1, 1, set())
+
+
+@virtually
+async def test_a_crash_keeps_what_an_own_entry_names():
+    cluster = Cluster()
+    joiner = cluster.join(founder := cluster.found(CLASSIC))
+    await joiner.room.opened.wait()
+    line = await joiner.node.call("chat", "say", {"text": "hello"})
+    for machine in (founder, joiner):
+        machine.crash()
+    assert joiner.start().node.get(bytes.fromhex(line)).content.data["text"] == "hello"
+
+
 def test_deleting_a_game_leaves_the_others_whole():
     store, kept, doomed = Store(), b"k" * 20, b"d" * 20
     for time in range(5):
-        store.add(entry(time, kept), [1, 3], None)
-        store.add(entry(time, doomed), [2, 3], None)
+        store.add(
+            entry(time, kept),
+            Filing(
+                (
+                    1,
+                    3,
+                ),
+                1,
+            ),
+        )
+        store.add(
+            entry(time, doomed),
+            Filing(
+                (
+                    2,
+                    3,
+                ),
+                2,
+            ),
+        )
     store.delete([doomed])
     assert [store.count(key) for key in (1, 2, 3)] == [5, 0, 5]
     assert store.fingerprint(3) == store.fingerprint(1)

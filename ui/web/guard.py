@@ -1,6 +1,6 @@
 """What every request passes first: who may ask at all, and how a refusal is answered."""
 
-from contextlib import suppress
+from functools import lru_cache
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -80,13 +80,17 @@ def _check_host(request: web.Request) -> None:
     """A name that merely resolves to this machine may belong to anyone, and so may a tunnel."""
     if any(header in request.headers for header in PROXY_HEADERS):
         raise Refusal("Forbidden", "This is the owner's listener. Point the proxy at the --crowd one.")
-    with suppress(ValueError):
-        name = urlsplit(f"//{request.host}").hostname or ""
-        if name == "localhost" or ip_address(name).is_loopback:
-            return
-        if name == request.get_extra_info("sockname", [None])[0]:
-            return
-    raise Refusal("Forbidden", "That Host is not this node's. Use the address that the node printed.")
+    if not _names_this_machine(request.host, request.get_extra_info("sockname", [None])[0]):
+        raise Refusal("Forbidden", "That Host is not this node's. Use the address that the node printed.")
+
+
+@lru_cache(maxsize=16)
+def _names_this_machine(host: str, own_address: str | None) -> bool:
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+        return name in ("localhost", own_address) or ip_address(name).is_loopback
+    except ValueError:
+        return False
 
 
 def _check_room_code(request: web.Request, door: Door) -> web.Response | None:
