@@ -25,6 +25,7 @@ PUBLISH_TRIES = 5
 REPUBLISH_EVERY_S = 600.0
 HAND_OVER_AFTER_S = 2.0  # A newcomer catches up with the present first.
 ANCHORS_PER_SECOND = 10
+HAND_OVER_WAITS = 100
 MAX_HAND_OVERS = 32
 MAX_PULLS = 8
 
@@ -141,6 +142,10 @@ class Holding:
         await asyncio.sleep(HAND_OVER_AFTER_S)
         async for anchor in self._current_anchors():
             if self._dht.is_holder(link.agent, anchor.id):
+                for _ in range(HAND_OVER_WAITS):  # Two pulls at once would fetch many entries twice.
+                    if not self._repair.feeding(link):
+                        break
+                    await asyncio.sleep(1 / ANCHORS_PER_SECOND)
                 if not await self._offer(link, anchor, 0):
                     return
                 await asyncio.sleep(1 / ANCHORS_PER_SECOND)

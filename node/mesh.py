@@ -183,6 +183,8 @@ class Mesh:
                 continue
             agreed &= is_newest
             they_lack |= ours.entries >= theirs.entries
+            if ours.entries > theirs.entries and not is_newest and node.repair.feeding(link):
+                continue  # What it has of its own is far cheaper to find once it has caught up.
             # In the newest moments a peer that has less is most likely just a push behind.
             if theirs.entries > (ours.entries - 1 if is_newest else 0):
                 self._pull(link, low, high, pulling, most)

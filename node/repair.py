@@ -29,6 +29,7 @@ MAX_FRUITLESS_STEPS = 64
 """A pull that gains nothing for this long is being led on."""
 MAX_CHASES = 64
 CHASE_AGAIN_S = 0.3
+NEXT_PAGE_S = 0.3
 _ENVELOPE_BYTES = 8
 
 
@@ -84,6 +85,7 @@ class Repair:
         self._loop = asyncio.get_running_loop()
         self._chases: dict[asyncio.Task[bool], Link] = {}
         self._chased: Recent[bytes, float] = Recent(1024)
+        self._paged: Recent[Link, tuple[int, float]] = Recent(64)
         self.pulls = 0
         rpc.handlers |= {
             Message.ENTRIES: self._on_entries,
@@ -95,6 +97,10 @@ class Repair:
 
     def fingerprints(self, key: int, bounds: Sequence[int]) -> list[Fingerprint]:
         return [self._store.fingerprint(key, low, high) for low, high in pairwise(bounds)]
+
+    def feeding(self, link: Link) -> bool:
+        """Whether a peer is in the middle of a pull of many pages."""
+        return link in self._paged and self._loop.time() - self._paged[link][1] < NEXT_PAGE_S
 
     async def pull(self, link: Link, key: int, low: int = 0, high: int = END, newest: int = -1) -> bool:
         """Get what a peer has in a span, or only enough for the `newest` few. True if all of it came."""
@@ -229,4 +235,8 @@ class Repair:
         limit = integer(size, "page", 1, PAGE_ENTRIES) + len(held) + 1
         lacking = [row for row in self._store.rows(integer(key, "key"), *span, limit) if row[1] not in held]
         reached = lacking[size][0] + 1 if len(lacking) > size else low
+        if len(lacking) > PAGE_ENTRIES:
+            self._paged.put(link, (key, self._loop.time()))
+        elif link in self._paged and self._paged[link][0] == key and not have:
+            del self._paged[link]
         return [self._send(link, [raw for _, _, raw in lacking[:size]]), reached]

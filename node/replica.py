@@ -193,6 +193,7 @@ class Replica:
         self.on_entry(entry)
         if released := self._waiting.pop(entry.id, None):
             self._waiting_count -= len(released)
+            self._named.put(entry.id, entry)
             for waiter in released.values():
                 try:
                     self._admit(waiter, missing, signed=True)

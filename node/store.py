@@ -7,6 +7,7 @@ fingerprint of any span is cheap. New entries wait in a tray until `commit`, or 
 import sqlite3
 from collections.abc import Callable, Iterable
 from importlib.resources import files
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +20,8 @@ from node.tray import Filing, Tray
 from zomes.keys import game_key
 
 STORE_FORMAT = 1
-MAX_KEYS_REMEMBERED = 8192
+MAX_GAPS = 8192
+EMPTY_LANE = -1, END
 PRAGMAS = """
     PRAGMA journal_mode=WAL;
     PRAGMA synchronous=NORMAL;  -- A commit survives any crash of the process, without waiting for the disk.
@@ -55,7 +57,8 @@ class Store:
         self.path = path
         self.on_failure: Callable[[sqlite3.Error], object] = lambda error: self.rollback()
         """Must roll back. Called if a setting cannot be written, or the tray cannot be filed for a read."""
-        self._newest_ms: dict[int, int] = {}
+        self._gaps: dict[int, tuple[int, int]] = {}
+        """For some lanes, two times between which they have no entry."""
         try:
             if path:
                 path.touch(mode=0o600)  # It holds the network's secret.
@@ -77,8 +80,9 @@ class Store:
 
     def add(self, entry: Entry, filing: Filing) -> None:
         self._tray.add(entry, filing)
-        if self._newest_ms.get(filing.lane, END) < entry.time:
-            self._newest_ms[filing.lane] = entry.time
+        after, before = self._gaps.get(filing.lane, (0, 0))
+        if after < entry.time < before:  # Play goes forwards, and catching up goes backwards.
+            self._gaps[filing.lane] = (entry.time, END) if before == END else (after, entry.time)
 
     def add_safely(self, entry: Entry, filing: Filing) -> None:
         """Add an entry that survives a crash from now on, though the rest of the tray may not."""
@@ -104,7 +108,7 @@ class Store:
     def rollback(self) -> None:
         """Go back to what a crash would leave. A node starts with this, to take up its journal."""
         self.db.rollback()
-        self._newest_ms.clear()
+        self._gaps.clear()
         self._tray.refill()
 
     def journal(self) -> set[bytes]:
@@ -135,20 +139,27 @@ class Store:
         return entry_id in self._tray.entries or self.db.execute(query, (entry_id,)).fetchone() is not None
 
     def vacant(self, lane: int, since_ms: int, until_ms: int) -> bool:
-        """Whether a lane has no entry in a span of time. Past its newest one, that takes no query."""
-        if since_ms > self._newest(lane):
+        """Whether a lane has no entry in a span of time. For entries in order, that takes no query."""
+        after, before = self._gaps.get(lane, (0, 0))
+        if after < since_ms and until_ms <= before:
             return True
-        if any(since_ms <= entry.time < until_ms for entry in self._tray.under.get(lane, ())):
-            return False
-        query = "SELECT 1 FROM links WHERE key = ? AND pos >= ? AND pos < ?"
-        return self.db.execute(query, (lane, position(since_ms), position(until_ms))).fetchone() is None
+        if len(self._gaps) >= MAX_GAPS:
+            self._gaps.clear()
+        last, following = self.links(lane, 0, position(until_ms), 1), self.first(lane, position(until_ms))
+        after = last[0][0] >> TIME_SHIFT if last else -1
+        self._gaps[lane] = after, END if following is None else following >> TIME_SHIFT
+        return after < since_ms
 
     def links(self, key: int, low: int = 0, high: int = END, limit: int = -1) -> list[tuple[int, int]]:
         """Position and short id, newest first."""
-        return self._read(
+        found = self.db.execute(
             "SELECT pos, short FROM links WHERE key = ? AND pos >= ? AND pos < ? ORDER BY pos DESC LIMIT ?",
             (key, low, high, limit),
         ).fetchall()
+        if unfiled := self._tray.links(key, low, high):
+            found += [link[:2] for link in (unfiled if limit < 0 else unfiled[-limit:])]
+            found.sort(reverse=True)
+        return found if limit < 0 else found[:limit]
 
     def rows(self, key: int, low: int = 0, high: int = END, limit: int = -1) -> sqlite3.Cursor:
         """Position, short id and raw entry, newest first."""
@@ -161,20 +172,21 @@ class Store:
     def first(self, key: int, low: int = 0) -> int | None:
         """The lowest position from `low` on."""
         query = "SELECT min(pos) FROM links WHERE key = ? AND pos >= ?"
-        found: int | None = self._read(query, (key, low)).fetchone()[0]
-        return found
+        filed = [pos for (pos,) in self.db.execute(query, (key, low)) if pos is not None]
+        return min(filed + [pos for pos, _, _ in self._tray.links(key, low, END)[:1]], default=None)
 
     def fingerprint(self, key: int, low: int = 0, high: int = END) -> Fingerprint:
         first_bucket, end_bucket = -(-low >> BUCKET_SHIFT), high >> BUCKET_SHIFT
         inner_low = min(first_bucket << BUCKET_SHIFT, high)
         inner_high = max(end_bucket << BUCKET_SHIFT, inner_low)
         edge = "SELECT count(*), sum(short & 0xFFFFFFFF), sum(short >> 32) FROM links WHERE key = ?"
-        parts = self._read(
+        parts = self.db.execute(
             "SELECT sum(n), sum(low), sum(high) FROM sums WHERE key = ? AND bucket >= ? AND bucket < ? "
             f"UNION ALL {edge} AND pos >= ? AND pos < ? UNION ALL {edge} AND pos >= ? AND pos < ?",
             (key, first_bucket, end_bucket, key, low, inner_low, key, inner_high, high),
         )
-        entries = total = 0
+        unfiled = self._tray.links(key, low, high)
+        entries, total = len(unfiled), sum(map(itemgetter(1), unfiled))
         for count, low_sum, high_sum in parts:
             if count:
                 entries += count
@@ -186,11 +198,11 @@ class Store:
             filed = int(self.db.execute("SELECT total(n) FROM sums WHERE key = ?", (key,)).fetchone()[0])
             if self._tray.entries:  # Then this is the store's one writer.
                 self._tray.filed[key] = filed
-        return filed + len(self._tray.under.get(key, ()))
+        return filed + self._tray.count(key)
 
     def lanes_besides(self, game: bytes, lane: int) -> int:
         """How many lanes with heads a game has, or 0 if this is one of them already."""
-        if self._newest(lane) >= 0:
+        if self._gaps.get(lane, EMPTY_LANE) != EMPTY_LANE:
             return 0
         query = "SELECT count(*) * (total(key = ?) = 0) FROM lanes WHERE game = ?"
         return int(self._read(query, (lane, game)).fetchone()[0])
@@ -243,7 +255,7 @@ class Store:
 
     def delete(self, games: Iterable[bytes]) -> None:
         self.commit()
-        self._newest_ms.clear()
+        self._gaps.clear()
         execute = self.db.execute
         execute("CREATE TEMP TABLE IF NOT EXISTS doomed (id BLOB, key INTEGER PRIMARY KEY)")
         self.db.executemany("INSERT INTO doomed VALUES (?, ?)", [(game, game_key(game)) for game in games])
@@ -270,20 +282,10 @@ class Store:
             raise store_problem(self.path, error) from error
 
     def _read(self, query: str, values: tuple[object, ...] = ()) -> sqlite3.Cursor:
-        """Runs a query that must see what is in the tray."""
+        """Runs a query that can see the tray's entries only once they are filed."""
         if self._tray.entries:
             try:
                 self._tray.file()
             except sqlite3.Error as error:
                 self.on_failure(error)
         return self.db.execute(query, values)
-
-    def _newest(self, lane: int) -> int:
-        """No entry of the lane is later than this time, which is -1 if it has none."""
-        if (newest := self._newest_ms.get(lane)) is None:
-            if len(self._newest_ms) >= MAX_KEYS_REMEMBERED:
-                self._newest_ms.clear()
-            (last,) = self.db.execute("SELECT max(pos) FROM links WHERE key = ?", (lane,)).fetchone()
-            waiting = (entry.time for entry in self._tray.under.get(lane, ()))
-            newest = self._newest_ms[lane] = max([-1 if last is None else last >> TIME_SHIFT, *waiting])
-        return newest

@@ -4,8 +4,8 @@ Filing them together costs a fraction of filing each as it comes. This node's ow
 that, so they are also noted in the journal, which takes a single row.
 """
 
+from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Iterable
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -40,8 +40,7 @@ class Tray:
         self._db = db
         self.entries: dict[bytes, Entry] = {}
         """In order of arrival."""
-        self.under: defaultdict[int, list[Entry]] = defaultdict(list)
-        """The same, by key."""
+        self._links: defaultdict[int, list[tuple[int, int, bytes]]] = defaultdict(list)
         self.filed: dict[int, int] = {}
         """How many entries some keys have in the tables, which holds until the tray is emptied."""
         self._lanes: dict[Filing, Entry] = {}
@@ -49,8 +48,17 @@ class Tray:
 
     def add(self, entry: Entry, filing: Filing) -> None:
         self.entries[entry.id] = self._lanes[filing] = entry
+        link = *place(entry), entry.id
         for key in filing.keys:
-            self.under[key].append(entry)
+            insort(self._links[key], link)
+
+    def count(self, key: int) -> int:
+        return len(self._links.get(key, ()))
+
+    def links(self, key: int, low: int, high: int) -> list[tuple[int, int, bytes]]:
+        """Position, short id and id, oldest first."""
+        links = self._links.get(key, [])
+        return links[bisect_left(links, (low,)) : bisect_left(links, (high,))]
 
     def note(self, entry: Entry, filing: Filing) -> None:
         self._db.execute("INSERT INTO journal VALUES (?, ?)", (entry.raw, cbor2.dumps([*filing])))
@@ -66,18 +74,16 @@ class Tray:
 
     def file(self) -> None:
         """Write everything to the tables, and leave the transaction open."""
-        db, links = self._db, {}
+        db, seqs = self._db, {}
         by_game: defaultdict[bytes, list[Entry]] = defaultdict(list)
         for entry in self.entries.values():
             game = game_of(entry)
             row = entry.id, game_key(game), entry.type, entry.raw
             # A command that took this node for dead may have filed its journal already.
             if (added := db.execute("INSERT OR IGNORE INTO entries VALUES (NULL, ?, ?, ?, ?)", row)).rowcount:
-                links[entry.id] = (*place(entry), added.lastrowid or 0)
+                seqs[entry.id] = added.lastrowid
                 by_game[game].append(entry)
-        self._link(
-            (key, links[e.id]) for key, entries in self.under.items() for e in entries if e.id in links
-        )
+        self._link(seqs)
         anchors = dict.fromkeys(entry.anchor for entry in self._lanes.values())
         db.executemany("INSERT OR IGNORE INTO anchors VALUES (NULL, ?, ?, ?)", anchors)
         heads = [(game_of(e), f.lane, f.head_cell_ms) for f, e in self._lanes.items() if f.head_cell_ms]
@@ -88,12 +94,14 @@ class Tray:
             db.execute("DELETE FROM journal")
         self._empty()
 
-    def _link(self, links: Iterable[tuple[int, tuple[int, int, int]]]) -> None:
+    def _link(self, seqs: dict[bytes, int | None]) -> None:
         rows = []
         buckets: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
-        for key, (pos, short, seq) in links:
-            rows.append((key, pos, short, seq))
-            buckets[key, pos >> BUCKET_SHIFT].append(short)
+        for key, links in self._links.items():
+            for pos, short, entry_id in links:
+                if seq := seqs.get(entry_id):
+                    rows.append((key, pos, short, seq))
+                    buckets[key, pos >> BUCKET_SHIFT].append(short)
         self._db.executemany("INSERT OR IGNORE INTO links VALUES (?, ?, ?, ?)", rows)
         sums = []
         for bucket, shorts in buckets.items():
@@ -103,7 +111,7 @@ class Tray:
 
     def _empty(self) -> None:
         self.entries.clear()
-        self.under.clear()
+        self._links.clear()
         self.filed.clear()
         self._lanes.clear()
         self._noted = False

@@ -6,25 +6,20 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from http.client import HTTPConnection
-from itertools import chain, islice
 from pathlib import Path
 from random import Random
-from statistics import fmean, median
+from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import psutil
-from nacl.signing import VerifyKey
 
-from crdt.entry import parse
 from node.archive.crew import usable_cores
-from node.archive.file import Kind, Reader
-from scripts.bench.figures import Figure
+from scripts.bench.figures import Figure, Yardstick
 from scripts.bench.growth import history
 from scripts.nodes import PANOPTIPONG, ROOT
 
-BURST_SIGNATURES = 50
 SIZES = (100_000, 1_000_000)
 SEEKS = 200
 MATCHES_OPENED = 10
@@ -39,27 +34,6 @@ class Run(NamedTuple):
     """Of the command and its workers together."""
 
 
-class Yardstick:
-    """PyNaCl alone, on the file's own votes. It is timed in bursts beside `verify`, under the same load."""
-
-    def __init__(self, file: Path) -> None:
-        with file.open("rb") as source:
-            raws = chain.from_iterable(b.entries for b in Reader(source).blocks() if b.kind == Kind.VOTES)
-            self._signed = [(VerifyKey(parse(raw).author), raw) for raw in islice(raws, BURST_SIGNATURES)]
-        self._bursts_s: list[float] = []
-
-    def burst(self) -> None:
-        started = time.process_time()
-        for key, raw in self._signed:
-            key.verify(raw)
-        self._bursts_s.append(time.process_time() - started)
-
-    @property
-    def per_second(self) -> float:
-        """On one core."""
-        return len(self._signed) / fmean(self._bursts_s)
-
-
 def measure() -> Iterator[Figure]:
     for votes in SIZES:
         with TemporaryDirectory() as scratch:
@@ -69,7 +43,7 @@ def measure() -> Iterator[Figure]:
             yield Figure(
                 f"export, {votes:,} votes", f"{export.seconds:.1f} s, {export.peak_mb:.0f} MB, {size}"
             )
-            yardstick = Yardstick(file)
+            yardstick = Yardstick()
             verify = _run("verify", str(file), "--json", meanwhile=yardstick.burst)
             share = json.loads(verify.output)["entries"] / verify.cpu_seconds / yardstick.per_second
             cores = f"{verify.cpu_seconds / verify.seconds:.1f} of {usable_cores()} cores"

@@ -1,15 +1,41 @@
 """What every benchmark reports in, and the arithmetic that they share."""
 
+import time
 from collections.abc import Callable, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import psutil
+from nacl.signing import SigningKey
+
+BURST_SIGNATURES = 50
+SIGNED_BYTES = 200  # As in a vote.
 
 
 class Figure(NamedTuple):
     what: str
     value: str
     goal: str = ""
+
+
+class Yardstick:
+    """PyNaCl alone, on one core. It is timed in bursts beside the product, as the machine's speed varies."""
+
+    def __init__(self) -> None:
+        key = SigningKey.generate()
+        self._key = key.verify_key
+        self._signed = [key.sign(number.to_bytes(SIGNED_BYTES)) for number in range(BURST_SIGNATURES)]
+        self._bursts_s: list[float] = []
+
+    def burst(self) -> None:
+        started = time.process_time()
+        for signed in self._signed:
+            self._key.verify(signed)
+        self._bursts_s.append(time.process_time() - started)
+
+    @property
+    def per_second(self) -> float:
+        return BURST_SIGNATURES / fmean(self._bursts_s)
 
 
 def percentile(values: Sequence[float], share: float) -> float:

@@ -10,11 +10,9 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from nacl.signing import SigningKey
-
 from node.folder import DataFolder
 from node.store import Store
-from scripts.bench.figures import Figure, cpu_seconds, megabytes
+from scripts.bench.figures import Figure, Yardstick, cpu_seconds, megabytes
 from scripts.bench.history import write_history
 from scripts.nodes import ROOT, NodeProcess, wait_until
 from zomes.keys import game_key
@@ -32,12 +30,6 @@ def history(votes: int) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
         write_history(folder, votes)
     return folder
-
-
-def bare_verifications_per_s() -> float:
-    key = SigningKey.generate()
-    signed, verifier = key.sign(bytes(200)), key.verify_key
-    return 2000 / min(timeit.repeat(lambda: verifier.verify(signed), number=2000, repeat=REPEATS))
 
 
 class Costs(NamedTuple):
@@ -64,7 +56,7 @@ def _costs(folder: Path, scratch: Path) -> Costs:
     return Costs(restart_s, join_s, get_state_ms, memory)
 
 
-def _catch_up_rate(votes: int) -> float:
+def _catch_up_rate(votes: int, yardstick: Yardstick) -> float:
     """The entries a second that a newcomer takes in, from a busy game that has just gone quiet."""
     with tempfile.TemporaryDirectory() as scratch:
         played = write_history(Path(scratch, "host"), votes, authors=votes // 1000)
@@ -78,7 +70,12 @@ def _catch_up_rate(votes: int) -> float:
                 wait_until(lambda: (count := store.count(key)) > votes / 20 and count),
                 time.monotonic(),
             )
-            wait_until(lambda: store.count(key) >= played.entries, 300)
+
+            def caught_up() -> bool:
+                yardstick.burst()
+                return store.count(key) >= played.entries
+
+            wait_until(caught_up, 300)
             return (played.entries - first) / (time.monotonic() - started)
 
 
@@ -112,6 +109,6 @@ def measure() -> Iterator[Figure]:
             what = f"{votes:,} votes: restart, join until live, getState, memory"
             yield Figure(what, f"{value}, {costs.megabytes:.0f} MB", "1 s, 1 s, level, 100 MB")
     for votes in CAUGHT_UP:
-        rate = _catch_up_rate(votes)
-        value = f"{rate:,.0f} entries/s, {rate / bare_verifications_per_s():.0%}"
+        rate = _catch_up_rate(votes, yardstick := Yardstick())
+        value = f"{rate:,.0f} entries/s, {rate / yardstick.per_second:.0%}"
         yield Figure(f"Catching up on {votes:,} votes, against bare verification", value, "50%")

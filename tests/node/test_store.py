@@ -44,7 +44,9 @@ def test_the_store_answers_alike_whether_entries_are_filed_or_not(steps):
             held.add(time)
             safe |= {time} if step == "own" else set()
         elif step == "read":
-            assert len(store.links(1)) == len(held)
+            unfiled = store.links(1, limit=5), store.first(1), store.fingerprint(1, position(time))
+            assert len(store.rows(1).fetchall()) == len(held)
+            assert unfiled == (store.links(1, limit=5), store.first(1), store.fingerprint(1, position(time)))
         elif step == "commit":
             store.commit()
             safe = set(held)
@@ -54,7 +56,8 @@ def test_the_store_answers_alike_whether_entries_are_filed_or_not(steps):
             assert kept >= safe
             held = kept
         assert store.count(1) == len(held)
-        assert all(store.vacant(2, time, time + 1) == (time not in held) for time in range(21))
+        for asked in (time - 1, time + 2, time + 1):
+            assert store.vacant(2, asked + 1, asked + 3) == held.isdisjoint({asked + 1, asked + 2})
     assert store.fingerprint(2) == (len(held), sum(short_id(entry(time).id) for time in held) % 2**63)
     assert sum(game.entries for game in store.games()) == len(held)
 
