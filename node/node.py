@@ -81,6 +81,7 @@ class Node:
         self._stamped: Recent[tuple[str, Anchor], int] = Recent(256)
         self._awake = world.wall_ms(), asyncio.get_running_loop().time()
         self._saved: dict[str, object] = {}
+        self.replica.well_signed = world.well_signed
         self.replica.on_entry = self._take_in
         self.rpc.handlers[Message.SUMMARY] = self._on_summary
         self.wire.on_heard.append(lambda link: self._each_mesh(link, closed=False))

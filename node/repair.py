@@ -86,6 +86,7 @@ class Repair:
         self._chases: dict[asyncio.Task[bool], Link] = {}
         self._chased: Recent[bytes, float] = Recent(1024)
         self._paged: Recent[Link, tuple[int, float]] = Recent(64)
+        self._gathered: dict[Link, list[bytes]] = {}
         self.pulls = 0
         rpc.handlers |= {
             Message.ENTRIES: self._on_entries,
@@ -187,6 +188,19 @@ class Repair:
         raws = array(array(args, "entries", 1)[0], "entries", 1, 16)
         if not all(type(raw) is bytes for raw in raws):
             raise Invalid("bad entries")
+        if len(raws) == 1:  # Most likely a push, which must not wait.
+            self._take_in(link, raws)
+        elif link in self._gathered:
+            self._gathered[link] += raws
+        else:
+            self._gathered[link] = raws
+            self._tasks.spawn(self._take_in_gathered(link))
+
+    async def _take_in_gathered(self, link: Link) -> None:
+        """Runs once the datagrams in hand are read, and so before any pull hears that its page has ended."""
+        self._take_in(link, self._gathered.pop(link))
+
+    def _take_in(self, link: Link, raws: list[bytes]) -> None:
         if (missing := self._replica.receive(raws)) and len(self._chases) < MAX_CHASES:
             now = self._loop.time()
             due = [

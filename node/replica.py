@@ -28,6 +28,7 @@ MAX_PER_CELL = 4
 nodes end with the same few whatever the order, so repair falls silent. Only the lowest has any effect."""
 MAX_LANES = 16_384
 """In one game, where a node fills three to five. It bounds what free keys can put in players' memory."""
+BULK = 16  # Fewer signatures than this are not worth waking another thread.
 COMMIT_AFTER_S = 0.25  # What a crash loses of others' entries, repair brings back.
 
 
@@ -62,6 +63,8 @@ class Replica:
         self._now = now
         self._check_signature = check_signature
         self.on_entry: Callable[[Entry], None] = lambda entry: None
+        self.well_signed: Callable[[list[Entry]], set[bytes]] = lambda entries: set()
+        """Checks many signatures at once. Any that it does not vouch for are checked singly."""
         self.rejected: Counter[str] = Counter()
         self._named: Recent[bytes, Entry] = Recent(2048)
         self._waiting: dict[bytes, dict[bytes, Entry]] = {}
@@ -116,12 +119,16 @@ class Replica:
     def receive(self, raws: Iterable[bytes]) -> list[bytes]:
         """Take in others' entries. Returns the ids of those that they name and this node lacks."""
         missing: list[bytes] = []
+        entries = []
+        for raw in raws:
+            try:
+                entries.append(parse(raw))
+            except Invalid as reason:
+                self._reject(reason)
         try:
-            for raw in raws:
-                try:
-                    self._admit(parse(raw), missing, signed=False)
-                except Invalid as reason:
-                    self._reject(reason)
+            signed = self.well_signed([*filter(self._is_new, entries)]) if len(entries) >= BULK else ()
+            for entry in entries:
+                self._try_to_admit(entry, missing, signed=entry.raw in signed)
         except sqlite3.Error as error:
             self._lose_uncommitted(error)
         return missing
@@ -162,6 +169,18 @@ class Replica:
             self._commit_timer.cancel()
         self.store.rollback()
 
+    def _is_new(self, entry: Entry) -> bool:
+        if entry.type not in ENTRY_TYPES:
+            return False
+        lane = _lane_filing(game_of(entry), entry.anchor, entry.type, entry.author).lane
+        return self.store.vacant(lane, *_cell_of(entry))
+
+    def _try_to_admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
+        try:
+            self._admit(entry, missing, signed=signed)
+        except Invalid as reason:
+            self._reject(reason)
+
     def _admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
         """`signed` if its signature has been checked already. Raises Invalid."""
         store, game, now = self.store, game_of(entry), self._now()
@@ -195,10 +214,7 @@ class Replica:
             self._waiting_count -= len(released)
             self._named.put(entry.id, entry)
             for waiter in released.values():
-                try:
-                    self._admit(waiter, missing, signed=True)
-                except Invalid as reason:
-                    self._reject(reason)
+                self._try_to_admit(waiter, missing, signed=True)
 
     def _crowds_out(self, entry: Entry, lane: int) -> bool:
         """True if the entry will push another out of its cell. Raises Invalid if it is the one too many."""

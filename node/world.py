@@ -4,12 +4,25 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from random import Random, SystemRandom
 from typing import Any, TypeVar
 
+from crdt.codec import Invalid
 from crdt.entry import Entry, check_signature
 
 T = TypeVar("T")
+_HELPER = ThreadPoolExecutor(1, "signatures")  # PyNaCl releases the interpreter's lock.
+
+
+def _well_signed(entries: list[Entry]) -> set[bytes]:
+    good = set()
+    for entry in entries:
+        with suppress(Invalid):
+            check_signature(entry)
+            good.add(entry.raw)
+    return good
 
 
 class World:
@@ -21,6 +34,12 @@ class World:
 
     def wall_ms(self) -> int:
         return time.time_ns() // 1_000_000
+
+    def well_signed(self, entries: list[Entry]) -> set[bytes]:
+        """The bytes of those entries whose signatures hold. Two cores share the work."""
+        half = len(entries) // 2
+        theirs = _HELPER.submit(_well_signed, entries[:half])
+        return _well_signed(entries[half:]) | theirs.result()
 
     async def resolve(self, host: str) -> list[str]:
         """A name's IPv4 addresses; none if it cannot be looked up."""

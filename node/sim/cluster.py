@@ -33,6 +33,9 @@ class SimWorld(World):
         self.skew_ms = 0
         self._loop = asyncio.get_running_loop()
 
+    def well_signed(self, entries: list[Entry]) -> set[bytes]:
+        return set()  # The machines share their checks instead.
+
     def wall_ms(self) -> int:
         return EPOCH_MS + int(self._loop.time() * 1000 + 1e-4) + self.skew_ms
 
