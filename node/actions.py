@@ -44,8 +44,6 @@ class ActionQueue:
         now = self._loop.time()
         due = max(now + action.delay_ms / 1000, self._cooling.get(seat, 0))
         queued = _Queued(action, due, self._loop.create_future())
-        # Callers may ignore the outcome, so a refusal counts as seen.
-        queued.outcome.add_done_callback(lambda outcome: outcome.cancelled() or outcome.exception())
         if due <= now and action.ready():
             self._run(seat, queued)
         else:
@@ -103,5 +101,6 @@ def _settle(outcome: Future[Any], result: object, error: BaseException | None = 
         return
     if error:
         outcome.set_exception(error)
+        outcome.exception()  # Callers may ignore the outcome, so a refusal counts as seen.
     else:
         outcome.set_result(result)

@@ -77,11 +77,12 @@ class Bench:
         self._count(seat, 1)
         self.revision += shown != (seat.idle, seat.name)
 
-    def press(self, seat: Seat, move: int | None) -> None:
-        if move != seat.pressed:
-            self._count(seat, -1)
-            seat.pressed = move
-            self._count(seat, 1)
+    def set_moves(self, seat: Seat, held: int | None, pressed: int | None) -> None:
+        if (move := seat.move) is not None:
+            self._moves[move] -= 1
+        seat.held, seat.pressed = held, pressed
+        if (move := seat.move) is not None:
+            self._moves[move] += 1
 
     def membership(self, fills: bool) -> Membership:
         if not self.seats:

@@ -164,7 +164,7 @@ class Caster:
         return host.commit(votes_anchor(game.id, team, mark.rally_id), VOTE.name, body, time)
 
     def _show(self, press: Press, shown: bool) -> None:
-        self._bench.press(press.seat, press.move if shown else None)
+        self._bench.set_moves(press.seat, press.seat.held, press.move if shown else None)
 
     def _end(self, press: Press, refusal: Refusal | None = None) -> None:
         self._show(press, False)

@@ -116,8 +116,7 @@ class Seats:
             seat = self._require(seat_id)
             if move is not None:
                 self.touch(seat)
-            with self.benches[seat.team].changing(seat):
-                seat.held = move
+            self.benches[seat.team].set_moves(seat, move, seat.pressed)
             self._wake()
 
         return self._submit(seat_id, Action(run, cancellable=True))
