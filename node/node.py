@@ -150,7 +150,9 @@ class Node:
                 "NotFound", f"No such {'function' if zome in ZOMES else 'zome'}; there are {known}."
             )
         room = room or self.current
-        if ZOMES[zome].needs_game and not room.table:
+        if function in ZOMES[zome].writes and not room.caught_up:
+            await wait_for_event(room.in_step, READ_PATIENCE_S)  # Until then its clock may be hours off.
+        elif ZOMES[zome].needs_game and not room.table:
             await wait_for_event(room.opened, READ_PATIENCE_S)
         return await ZOMES[zome].functions[function](Call(self, args, room.table, ENTRY_TYPES))
 

@@ -42,7 +42,8 @@ class Room:
         self.rollbacks: Counter[str] = Counter()
         self.mesh = Mesh(node, game, self._old_heads, self.catch_up_again)
         self.bots = Squad(self)
-        self.caught_up = False
+        self.in_step = asyncio.Event()
+        """Set while the node is caught up."""
         self.has_joined: bool = node.store.setting(self._joined_setting, False)
         """Whether this node founded the game, or has ever caught up with it."""
         self._catch_up = CatchUp(self)
@@ -65,6 +66,10 @@ class Room:
             self.mesh.announce_forever,
         ):
             node.tasks.spawn(work())
+
+    @property
+    def caught_up(self) -> bool:
+        return self.in_step.is_set()
 
     @property
     def status(self) -> str:
@@ -132,7 +137,7 @@ class Room:
         return f"joined {self.id.hex()}"
 
     def _set_caught_up(self, caught_up: bool) -> None:
-        self.caught_up = caught_up
+        (self.in_step.set if caught_up else self.in_step.clear)()
         if self.table:
             self.table.seats.caught_up = False  # Until the next tick has looked at what arrived.
             if caught_up:

@@ -83,4 +83,8 @@ async def get_links(call: Call) -> list[dict[str, Any]]:
     return [call.entry_types[entry.type].to_json(entry) for entry in links]
 
 
-ZOME = Zome((LISTING,), {"anchor": make, "exists": exists, "anchors": texts, "getLinks": get_links})
+ZOME = Zome(
+    (LISTING,),
+    {"anchor": make, "exists": exists, "anchors": texts, "getLinks": get_links},
+    writes=("anchor",),
+)

@@ -92,4 +92,4 @@ async def _get_messages(call: Call) -> list[dict[str, Any]]:
     return [LINE.to_json(entry) for entry in lines]
 
 
-ZOME = Zome((LINE, HINT), {"say": _say, "hint": _hint, "getMessages": _get_messages})
+ZOME = Zome((LINE, HINT), {"say": _say, "hint": _hint, "getMessages": _get_messages}, writes=("say", "hint"))

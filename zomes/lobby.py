@@ -64,4 +64,9 @@ async def create_game(call: Call) -> str:
     return found(call.host, rules, tidy_name(call.args.get("name", ""))).id.hex()
 
 
-ZOME = Zome((FOUNDING,), {"listGames": list_games, "createGame": create_game}, needs_game=False)
+ZOME = Zome(
+    (FOUNDING,),
+    {"listGames": list_games, "createGame": create_game},
+    needs_game=False,
+    writes=("createGame",),
+)

@@ -78,6 +78,8 @@ class Zome:
     entry_types: tuple[EntryType, ...] = ()
     functions: Mapping[str, Callable[[Call], Awaitable[Any]]] = field(default_factory=dict)
     needs_game: bool = True
+    writes: tuple[str, ...] = ()
+    """The functions that sign outside the action queue. They first give the node time to catch up."""
 
 
 def require_anchor(entry: Entry, anchor: Anchor) -> None:

@@ -283,3 +283,13 @@ async def test_many_voters_at_once_lose_no_vote():
     votes = [vote for cast in await asyncio.gather(*map(vote_often, machines)) for vote in cast]
     assert len(set(votes)) == 320
     await until(lambda: all(holds(machine, vote) for machine in [*machines, holder] for vote in votes), 10)
+
+
+@virtually
+async def test_a_line_said_at_once_after_a_restart_is_stamped_by_the_networks_clock():
+    a, b = await gather(Cluster(latency_ms=50), 2)
+    b.quit()
+    b.world.skew_ms = 3_600_000
+    await b.start().node.call("chat", "say", {"text": "back"})
+    (line,) = await a.node.call("chat", "getMessages", {})
+    assert abs(line["time"] - a.node.now()) < 2000

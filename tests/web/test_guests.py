@@ -166,6 +166,14 @@ async def test_the_host_removes_locks_hides_names_and_stops_chat(venue):
     assert (await polite.event("error"))["error"] == "ChatOff"
 
 
+async def test_chat_is_not_signed_by_a_clock_in_doubt(venue):
+    host = await venue.host()
+    guest = await host.guest("Ada")
+    host.node.clock.doubt()
+    await guest.tell("chat", text="hello")
+    assert (await guest.event("error"))["error"] == "NotReady"
+
+
 async def test_a_full_room_says_so_but_lets_its_guests_reconnect(venue):
     host = await venue.host()
     guest = await host.guest("Kofi")

@@ -4,6 +4,7 @@ import logging
 from time import monotonic
 
 from crdt.ballots import ABSTAIN, DOWN
+from node.node import Node
 from ui.web.channel import Channel
 from ui.web.frames import Json, describe, frame, parse_object
 from ui.web.hooks import Command
@@ -88,6 +89,12 @@ def _game(channel: Channel) -> Game:
     return channel.seating.table.game
 
 
+def _signer(channel: Channel) -> Node:
+    if not channel.node.clock.trusted:  # What it signed now might not show for hours.
+        raise Refusal("NotReady", "The node is still catching up with the game. Send that again in a moment.")
+    return channel.node
+
+
 def _join(channel: Channel, link: Link, _: Json) -> None:
     channel.seating.join(link)
     if link.viewer.id == OWNER and channel.game_id in channel.party.kept.moved:
@@ -118,7 +125,7 @@ def _hint(channel: Channel, link: Link, data: Json) -> None:
         raise Refusal("NotRegistered", "Only a seated player can give a hint.")
     if not (link.viewer.hints.take(now) and channel.hints[seat.team].take(now)):
         raise Refusal("RateLimited", "Your team has hints enough for now.")
-    chat.hint(channel.node, _game(channel), seat, data.get("y"))
+    chat.hint(_signer(channel), _game(channel), seat, data.get("y"))
 
 
 def _chat(channel: Channel, link: Link, data: Json) -> None:
@@ -135,7 +142,7 @@ def _chat(channel: Channel, link: Link, data: Json) -> None:
     if not (link.owners or channel.chats.take(now)):
         raise Refusal("RateLimited", "The chat is busy. Try again in a moment.")
     name, team, _ = channel.view.standing(link.viewer)
-    chat.say(channel.node, _game(channel), name, team, text)
+    chat.say(_signer(channel), _game(channel), name, team, text)
 
 
 def _no_script(_: Channel, __: Link, ___: Json) -> None:
