@@ -3,7 +3,7 @@
 from crdt.entry import MAX_TIME, Entry
 
 TIME_SHIFT = 20
-BUCKET_SHIFT = 30  # As in schema.sql: 1,024 ms.
+BUCKET_SHIFT = 30  # Fingerprints are kept ready for each 1,024 ms.
 END = (MAX_TIME + 1) << TIME_SHIFT
 
 

@@ -10,10 +10,6 @@ CREATE TABLE sums (
     key INTEGER, bucket INTEGER, n INTEGER NOT NULL, low INTEGER NOT NULL, high INTEGER NOT NULL,
     PRIMARY KEY (key, bucket)
 ) WITHOUT ROWID;
-CREATE TRIGGER unsumming AFTER DELETE ON links BEGIN
-    UPDATE sums SET n = n - 1, low = low - (old.short & 0xFFFFFFFF), high = high - (old.short >> 32)
-    WHERE key = old.key AND bucket = old.pos >> 30;
-END;
 CREATE TABLE lanes (game BLOB, key INTEGER, cell_ms INTEGER NOT NULL, PRIMARY KEY (game, key)) WITHOUT ROWID;
 CREATE TABLE anchors (
     seq INTEGER PRIMARY KEY, game BLOB NOT NULL, type TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (game, type, text)

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import cbor2
 
-from crdt.entry import Anchor, Entry, game_of
+from crdt.entry import Anchor, Entry
+from node import removal
 from node.errors import Problem
-from node.positions import BUCKET_SHIFT, END, TIME_SHIFT, place, position
+from node.positions import BUCKET_SHIFT, END, TIME_SHIFT, position
 from node.tray import Filing, Tray
 from zomes.keys import game_key
 
@@ -27,6 +28,7 @@ PRAGMAS = """
     PRAGMA synchronous=NORMAL;  -- A commit survives any crash of the process, without waiting for the disk.
     PRAGMA wal_autocheckpoint=2000;  -- A checkpoint does wait for it.
     PRAGMA cache_size=-4096;
+    PRAGMA secure_delete=OFF;  -- Some builds would zero each freed page. Deleting a game vacuums instead.
 """
 
 
@@ -93,12 +95,9 @@ class Store:
     def unlink(self, entry: Entry, keys: Iterable[int], *, delete: bool) -> None:
         """Take an entry out of its keys. Unless it is deleted too, it can still be had by its id."""
         self._tray.file()
-        query = "DELETE FROM links WHERE key = ? AND pos = ? AND short = ?"
-        self.db.executemany(query, [(key, *place(entry)) for key in keys])
+        removal.unlink(self.db, entry, keys)
         if delete:
-            self.db.execute("DELETE FROM entries WHERE id = ?", (entry.id,))
-            query = "UPDATE games SET entries = entries - 1, bytes = bytes - ? WHERE id = ?"
-            self.db.execute(query, (len(entry.raw), game_of(entry)))
+            removal.delete_unlinked(self.db, entry)
 
     def commit(self) -> None:
         if self._tray.entries:
@@ -256,16 +255,7 @@ class Store:
     def delete(self, games: Iterable[bytes]) -> None:
         self.commit()
         self._gaps.clear()
-        execute = self.db.execute
-        execute("CREATE TEMP TABLE IF NOT EXISTS doomed (id BLOB, key INTEGER PRIMARY KEY)")
-        self.db.executemany("INSERT INTO doomed VALUES (?, ?)", [(game, game_key(game)) for game in games])
-        theirs = "FROM entries WHERE game IN (SELECT key FROM doomed)"
-        execute(f"DELETE FROM links WHERE seq IN (SELECT seq {theirs})")
-        execute(f"DELETE {theirs}")
-        execute("DELETE FROM sums WHERE n = 0")
-        for table, column in (("lanes", "game"), ("anchors", "game"), ("games", "id")):
-            execute(f"DELETE FROM {table} WHERE {column} IN (SELECT id FROM doomed)")
-        execute("DELETE FROM doomed")
+        removal.delete_games(self.db, games)
         self.db.commit()
 
     def setting(self, name: str, default: Any = None) -> Any:

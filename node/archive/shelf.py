@@ -16,6 +16,7 @@ from zomes.registry import validate
 from zomes.schema import Waiting
 
 SHORTEST_ID = 4
+DELETING_CACHE_KB = 48_000  # The index of ids is changed in random order.
 
 
 class Shelved(NamedTuple):
@@ -69,6 +70,7 @@ def delete(folder: DataFolder, id_start: str) -> tuple[Shelved, int]:
     try:
         before = _size(game.store)
         with opened(game.store) as store:
+            store.db.execute(f"PRAGMA cache_size=-{DELETING_CACHE_KB}")
             store.recover()
             # First, so that a crash half way leaves no node trying to reopen a game that is gone.
             if store.setting("game") == game.stored.id:
