@@ -50,8 +50,11 @@ class Game:
 
     def say(self, text: str) -> None:
         """Chat to everyone in the game, under the script's name."""
-        name = self._slot.name[:MAX_NAME_CHARS]
-        on_node(lambda: chat.say(self._room.node, self._table().game, name, None, text))
+        name, node = self._slot.name[:MAX_NAME_CHARS], self._room.node
+        if node.clock.trusted:
+            on_node(lambda: chat.say(node, self._table().game, name, None, text))
+        else:  # What it signed now might not show for hours.
+            self._queue(object(), lambda: self.say(text), 0, False, ready=lambda: node.clock.trusted)
 
     def after(self, seconds: float, action: Callable[[], object]) -> Pending:
         """Queue an action that belongs to no player."""
@@ -62,7 +65,14 @@ class Game:
             raise Refusal("NotReady", "This node has not found the game yet. Try again in a moment.")
         return self._room.table
 
-    def _queue(self, key: Hashable, action: Callable[[], object], delay: float, cancellable: bool) -> Pending:
+    def _queue(
+        self,
+        key: Hashable,
+        action: Callable[[], object],
+        delay: float,
+        cancellable: bool,
+        ready: Callable[[], bool] = lambda: True,
+    ) -> Pending:
         if not callable(action):
             raise TypeError("an action is a function, such as lambda: game.say('Hi')")
         if not 0 <= delay <= MAX_DELAY_S:
@@ -74,7 +84,7 @@ class Game:
                 raise RuntimeError(f"this script has {MAX_QUEUED} actions waiting already")
             # Never at once, because the script is still in the middle of this call.
             delay_ms = max(round(delay * 1000), 1)
-            queued = Action(lambda: slot.notify(action), cancellable, delay_ms=delay_ms)
+            queued = Action(lambda: slot.notify(action), cancellable, delay_ms=delay_ms, ready=ready)
             outcome = actions.submit(key, queued)
             withdraw = slot.queued[outcome] = lambda: actions.withdraw(key, outcome)
             outcome.add_done_callback(slot.queued.pop)

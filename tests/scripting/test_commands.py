@@ -133,6 +133,28 @@ async def test_a_listener_can_speak_and_cannot_spoil_the_event_for_others(venue,
     assert lines == {("first", "Hello, Ada, at 0"), ("second", "Hello, Ada, at 0")}
 
 
+async def test_a_scripts_lines_wait_in_order_for_the_networks_clock(venue, folder):
+    folder.write(
+        "crier",
+        """
+        @script.command("cry")
+        def cry(player, data):
+            player.game.say("one")
+            player.game.say("two")
+            player.tell("done")
+        """,
+    )
+    host = await scripted(venue, folder.path)
+    ada, clock = await host.guest("Ada"), host.node.clock
+    clock.doubt()
+    await send(ada, "cry")
+    await ada.event("tell")
+    assert await host.node.call("chat", "getMessages", {}) == []
+    clock.trusted = True
+    await until(lambda: len(ada.events("chat")) == 2)
+    assert [line["text"] for line in ada.events("chat")] == ["one", "two"]
+
+
 async def test_bots_are_the_owners_and_follow_the_room_to_a_fresh_game(venue):
     host = await venue.host()
     assert (await host.post("/bots/add", bot="easy", team="R"))["team"] == "R"
