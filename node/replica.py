@@ -42,6 +42,10 @@ def _lane_filing(game: bytes, anchor: Anchor, kind: str, author: bytes) -> Filin
     )
 
 
+def _lane_of(entry: Entry) -> int:
+    return _lane_filing(game_of(entry), entry.anchor, entry.type, entry.author).lane
+
+
 def _filing_of(entry: Entry) -> Filing:
     """For a valid entry: its tag depends on its content."""
     game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
@@ -170,10 +174,7 @@ class Replica:
         self.store.rollback()
 
     def _is_new(self, entry: Entry) -> bool:
-        if entry.type not in ENTRY_TYPES:
-            return False
-        lane = _lane_filing(game_of(entry), entry.anchor, entry.type, entry.author).lane
-        return self.store.vacant(lane, *_cell_of(entry))
+        return entry.type in ENTRY_TYPES and self.store.vacant(_lane_of(entry), *_cell_of(entry))
 
     def _try_to_admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
         try:
@@ -184,7 +185,7 @@ class Replica:
     def _admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
         """`signed` if its signature has been checked already. Raises Invalid."""
         store, game, now = self.store, game_of(entry), self._now()
-        lane = _lane_filing(game, entry.anchor, entry.type, entry.author).lane
+        lane = _lane_of(entry)
         alone = store.vacant(lane, *_cell_of(entry))
         if not alone and store.has(entry.id):
             return

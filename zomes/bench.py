@@ -78,11 +78,9 @@ class Bench:
         self.revision += shown != (seat.idle, seat.name)
 
     def set_moves(self, seat: Seat, held: int | None, pressed: int | None) -> None:
-        if (move := seat.move) is not None:
-            self._moves[move] -= 1
+        self._count(seat, -1)
         seat.held, seat.pressed = held, pressed
-        if (move := seat.move) is not None:
-            self._moves[move] += 1
+        self._count(seat, 1)
 
     def membership(self, fills: bool) -> Membership:
         if not self.seats:

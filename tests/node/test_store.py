@@ -85,26 +85,8 @@ async def test_a_crash_keeps_what_an_own_entry_names():
 def test_deleting_a_game_leaves_the_others_whole():
     store, kept, doomed = Store(), b"k" * 20, b"d" * 20
     for time in range(5):
-        store.add(
-            entry(time, kept),
-            Filing(
-                (
-                    1,
-                    3,
-                ),
-                1,
-            ),
-        )
-        store.add(
-            entry(time, doomed),
-            Filing(
-                (
-                    2,
-                    3,
-                ),
-                2,
-            ),
-        )
+        store.add(entry(time, kept), Filing((1, 3), 1))
+        store.add(entry(time, doomed), Filing((2, 3), 2))
     store.delete([doomed])
     assert [store.count(key) for key in (1, 2, 3)] == [5, 0, 5]
     assert store.fingerprint(3) == store.fingerprint(1)
