@@ -4,7 +4,10 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from urllib.error import HTTPError
 from urllib.request import urlopen
+
+import pytest
 
 from scripts.nodes import ROOT
 
@@ -29,3 +32,8 @@ def test_a_wheel_holds_every_file_and_plays(tmp_path, start_node):
     assert node.call("getState")["paddleL"] > 50
     with urlopen(node.url) as page:
         assert b"Panoptipong" in page.read()
+    with urlopen(f"{node.url}/static/pages/play.js") as script:
+        assert script.headers.get_content_type() == "text/javascript"
+    for unserved in ("pages/play.html", "pages"):
+        with pytest.raises(HTTPError, match="404"):
+            urlopen(f"{node.url}/static/{unserved}")

@@ -84,7 +84,7 @@ async def test_the_guests_listener_needs_the_code_and_has_nothing_of_the_owners(
         "/",
         "/?room=WRONG",
         "/?room=é",
-        "/static/play.js",
+        "/static/pages/play.js",
         "/qr.svg",
         game,
         f"{game}/state",

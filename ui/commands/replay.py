@@ -47,7 +47,7 @@ async def _serve(game: Game, listener: socket.socket, arguments: argparse.Namesp
     stop, app = stop_signal(), web.Application(middlewares=[guard])
     app[DOOR] = Door(cast(Hall, None), owners=True)  # The owner's guard, which needs no node.
     app[replays.THEATRE] = replays.Theatre(game)
-    app.add_routes([web.get("/", home), web.get("/static/{name}", assets.static_file), *replays.routes])
+    app.add_routes([web.get("/", home), web.get("/static/{name:.+}", assets.static_file), *replays.routes])
     runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=0.25)
     await runner.setup()
     try:

@@ -42,7 +42,7 @@ def page(template: str, /, root: str, status: int = 200, **values: object) -> we
 
 def door_page() -> web.Response:
     """Asks for the room code. Without one no file is served, so its style is inline."""
-    text = fragment("door")
+    text = fragment("room-code")
     style = text.partition("<style>")[2].partition("</style>")[0]
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     headers = {"Content-Security-Policy": f"{POLICY}; style-src 'sha256-{digest}'"}
@@ -63,7 +63,8 @@ def unless_unchanged(request: web.Request, response: web.Response, tag: str) -> 
 
 @cache
 def _files() -> dict[str, Path]:
-    return {path.name: path for path in STATIC.iterdir() if path.suffix in TYPES}
+    """All that may be served, which leaves out the templates."""
+    return {path.relative_to(STATIC).as_posix(): path for path in STATIC.rglob("*") if path.suffix in TYPES}
 
 
 @cache

@@ -21,7 +21,7 @@ from zomes.membership import Kind
 from zomes.seats import OWNER
 
 routes = web.RouteTableDef()
-routes.get("/static/{name}")(assets.static_file)
+routes.get("/static/{name:.+}")(assets.static_file)
 
 
 def _name_of(request: web.Request) -> str:

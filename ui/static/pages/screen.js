@@ -1,18 +1,19 @@
 // The projector view. It takes no seat.
 
-import { mountArena, teamPart } from "./arena.js";
-import { chatLine } from "./chat.js";
-import { TEAMS, byId, element, reporting, request, setText } from "./dom.js";
-import { Link } from "./link.js";
-import { Stand } from "./stand.js";
+import { mountGameView, teamPart } from "../widgets/game-view.js";
+import { chatLine } from "../widgets/chat.js";
+import { request } from "../client/request.js";
+import { TEAMS, byId, element, reporting, setText } from "../widgets/dom.js";
+import { Connection } from "../client/connection.js";
+import { VoteDots } from "../widgets/vote-dots.js";
 
 const FEED_LINES = 2;
 const FEED_MS = 5000;
 const POINTER_MS = 3000;
 
-const link = new Link({ screen: true });
-const stands = Object.fromEntries(TEAMS.map((team) => [team, new Stand(teamPart(team, ".stand"))]));
-mountArena(link);
+const connection = new Connection({ screen: true });
+const voteDots = Object.fromEntries(TEAMS.map((team) => [team, new VoteDots(teamPart(team, ".vote-dots"))]));
+mountGameView(connection);
 
 function showJoin({ url, locked, phase, chat, hideNames }) {
   const open = Boolean(url) && !locked;
@@ -43,11 +44,11 @@ async function mountAddresses() {
   menu.addEventListener("change", reporting(() => request("/addresses", { address: menu.value })));
 }
 
-link.on("change", ({ party, gauges, teams }) => {
+connection.on("change", ({ party, gauges, teams }) => {
   if (party) showJoin(party);
-  if (gauges || teams) for (const team of TEAMS) stands[team].show(link.state.teams[team].players, link.state.gauges[team]);
+  if (gauges || teams) for (const team of TEAMS) voteDots[team].show(connection.state.teams[team].players, connection.state.gauges[team]);
 });
-link.on("pong/chat", (message, missed) => missed || feed(chatLine(message, message.text)));
+connection.on("pong/chat", (message, missed) => missed || feed(chatLine(message, message.text)));
 
 let pointerTimer;
 function showTools() {
@@ -62,7 +63,7 @@ byId("fullscreen").addEventListener("click", reporting(async () => {
 }));
 
 if (document.body.dataset.role === "owner") {
-  (await import("./owner.js")).mountHostButtons(link);
+  (await import("../widgets/owner-controls.js")).mountHostButtons(connection);
   reporting(mountAddresses)();
 }
-link.start();
+connection.start();

@@ -1,21 +1,21 @@
 // The page's connection to its node: a WebSocket, or polling while no socket will open.
 //
-// `link.on(name, listener)` takes the node's event names, and two more: "change", with the blocks that
-// changed in `link.state`, and "connection". Each of the node's events is also a DOM event on `document`.
+// `connection.on(name, listener)` takes the node's event names, and two more: "change", with the blocks that
+// changed in `connection.state`, and "connection". Each of the node's events is also a DOM event on `document`.
 
-import { Lock } from "./lock.js";
+import { CommandLock } from "./command-lock.js";
 import { Poller } from "./poller.js";
 
 const PING_AFTER_MS = 1500;
 const SILENCE_MS = 4000;
 const LONGEST_RETRY_MS = 4000;
 const RETRY_WHILE_POLLING_MS = 20000;
-const FAREWELLS = ["TurnedAway", "Removed", "Forbidden", "Replaced"];
+const FINAL_ERRORS = ["TurnedAway", "Removed", "Forbidden", "Replaced"];
 
-export class Link {
+export class Connection {
   state = {};
   online = false;
-  farewell = null;
+  dismissal = null;
   seq = null;
   #listeners = {};
   #socket = null;
@@ -29,7 +29,7 @@ export class Link {
     this.gameId = document.body.dataset.game;
     this.base = `${document.body.dataset.root}game/${this.gameId}`;
     this.screen = screen;
-    this.lock = new Lock((frame) => this.#send(frame), () => this.#lost());
+    this.lock = new CommandLock((frame) => this.#send(frame), () => this.#lost());
   }
 
   on(name, listener) {
@@ -45,12 +45,12 @@ export class Link {
   }
 
   /** Sends a locking command. */
-  command(event, data = {}) {
+  sendLocking(event, data = {}) {
     this.lock.submit(event, data);
   }
 
   /** Sends a command that takes no lock. Returns false when there is no connection to send it on. */
-  tell(event, data = {}) {
+  sendUnlocked(event, data = {}) {
     if (this.online) this.#send({ event, data });
     return this.online;
   }
@@ -72,8 +72,8 @@ export class Link {
       this.#missed = data.missed;
       this.lock.resume(data);
     }
-    if (event === "pong/error" && FAREWELLS.includes(data.error)) {
-      this.farewell = data.message;
+    if (event === "pong/error" && FINAL_ERRORS.includes(data.error)) {
+      this.dismissal = data.message;
       this.#lost();
     }
     if (aid !== undefined) this.lock.release();
@@ -102,7 +102,7 @@ export class Link {
 
   #dial() {
     clearTimeout(this.#retry);
-    if (this.farewell) return;
+    if (this.dismissal) return;
     const socket = new WebSocket(this.url("ws").href.replace(/^http/, "ws"));
     this.#socket = socket;
     this.#heardAt = performance.now();
@@ -121,14 +121,14 @@ export class Link {
     if (document.hidden) this.#heardAt = performance.now() - PING_AFTER_MS;
     const silence = performance.now() - this.#heardAt;
     if (silence > SILENCE_MS) this.#socketFailed();
-    else if (silence > PING_AFTER_MS && !document.hidden) this.tell("pong/ping");
+    else if (silence > PING_AFTER_MS && !document.hidden) this.sendUnlocked("pong/ping");
   }
 
   #socketFailed() {
     if (this.#poller) return this.#redial();
     const neverOpened = !this.online;
     this.#lost();
-    if (neverOpened && !this.farewell) this.#poller = new Poller(this, () => this.#lost());
+    if (neverOpened && !this.dismissal) this.#poller = new Poller(this, () => this.#lost());
   }
 
   #stopPolling() {

@@ -3,10 +3,10 @@
 //   const court = new Court(box);                  // box: an element with the class "arena"
 //   court.show({ game, ball, paddles, score });    // any of these blocks, whenever they change
 //   court.hit("L"); court.point("R"); court.hint("L", 40);
-//   court.mark("L", -1);                           // the viewer's paddle, and what they press
+//   court.showOwn("L", -1);                        // the viewer's paddle, and what they press
 
-import { TEAMS, TEAM_COLOURS, calm, element } from "./dom.js";
-import { Glide } from "./motion.js";
+import { TEAMS, TEAM_COLOURS, reducedMotion, element } from "./dom.js";
+import { SmoothedValue } from "./smoothed-value.js";
 
 const MOST_STRETCH = 1.7; // How far the board's shape may give, to fill its box.
 const TRAIL_MS = 320;
@@ -30,8 +30,8 @@ function glowSprite(colour) {
 export class Court {
   #game = null;
   #rally = null;
-  #ball = { x: new Glide(), y: new Glide() };
-  #paddles = { L: new Glide(), R: new Glide() };
+  #ball = { x: new SmoothedValue(), y: new SmoothedValue() };
+  #paddles = { L: new SmoothedValue(), R: new SmoothedValue() };
   #glows = { L: glowSprite(TEAM_COLOURS.L), R: glowSprite(TEAM_COLOURS.R), ball: glowSprite("#ffffff") };
   #hitAt = { L: -Infinity, R: -Infinity };
   #lastHitter = null;
@@ -73,7 +73,7 @@ export class Court {
     if (ball || paddles) this.#wake();
   }
 
-  mark(team, move) {
+  showOwn(team, move) {
     this.#mine = { team, move };
     this.#wake();
   }
@@ -134,7 +134,7 @@ export class Court {
   }
 
   #burst(team, side, count, force) {
-    if (!this.#game || calm.matches) return;
+    if (!this.#game || reducedMotion.matches) return;
     const at = performance.now();
     const { y } = this.#trail.at(-1) ?? this.#ballAt(at);
     for (let made = 0; made < count && this.#sparks.length < MOST_SPARKS; made++) {
@@ -183,7 +183,7 @@ export class Court {
     const x = this.#paddleX(team);
     const y = this.#pixelY(this.#paddles[team].at(now));
     const half = (this.#game.paddleHeight * this.scaleY) / 2;
-    const flash = calm.matches ? 0 : clamp(1 - (now - this.#hitAt[team]) / 300, 0, 1);
+    const flash = reducedMotion.matches ? 0 : clamp(1 - (now - this.#hitAt[team]) / 300, 0, 1);
     const halo = unit * (5 + 4 * flash);
     pen.globalAlpha = 0.8;
     pen.drawImage(this.#glows[team], x - halo, y - half - halo, 2 * halo, 2 * (half + halo));
@@ -211,7 +211,7 @@ export class Court {
     const ball = this.#ballAt(now);
     while (this.#trail.length > 1 && now - this.#trail[1].at > TRAIL_MS) this.#trail.shift();
     this.#trail.push(ball);
-    if (!calm.matches) this.#drawTrail(now);
+    if (!reducedMotion.matches) this.#drawTrail(now);
     pen.globalAlpha = 1;
     pen.drawImage(this.#glows[this.#lastHitter ?? "ball"], ball.x - unit * 5, ball.y - unit * 5, unit * 10, unit * 10);
     pen.fillStyle = "#fff";

@@ -1,21 +1,22 @@
 // The owner's controls on the play page. Their markup is in pages/owner.html, their routes in ui/web/owner.py.
 
-import { mountBots } from "./bots.js";
-import { byId, counted, element, reporting, request, setText, toast } from "./dom.js";
+import { mountBots } from "./bots-dialog.js";
+import { request } from "../client/request.js";
+import { byId, counted, element, reporting, setText, toast } from "./dom.js";
 
 /** Wires each button with a `data-host` action, and shows it only in the phases named by its `data-when`. */
-export function mountHostButtons(link) {
+export function mountHostButtons(connection) {
   const buttons = document.querySelectorAll("[data-host]");
   for (const button of buttons) {
-    button.addEventListener("click", reporting(() => request(`${link.base}/host/${button.dataset.host}`, {})));
+    button.addEventListener("click", reporting(() => request(`${connection.base}/host/${button.dataset.host}`, {})));
   }
-  link.on("change", ({ party }) => {
+  connection.on("change", ({ party }) => {
     if (party) for (const button of buttons) button.hidden = !button.dataset.when.split(" ").includes(party.phase);
   });
 }
 
-async function copyInvite(link) {
-  const { invite, caveat } = await request(`${link.base}/invite`);
+async function copyInvite(connection) {
+  const { invite, caveat } = await request(`${connection.base}/invite`);
   let copied = true;
   try {
     await navigator.clipboard.writeText(invite);
@@ -33,13 +34,13 @@ async function copyInvite(link) {
   }
 }
 
-async function listGuests(link) {
-  const guests = await request(`${link.base}/guests?q=${encodeURIComponent(byId("guest-search").value)}`);
+async function listGuests(connection) {
+  const guests = await request(`${connection.base}/guests?q=${encodeURIComponent(byId("guest-search").value)}`);
   const rows = guests.map(({ id, name, team }) => {
     const remove = element("button", { "aria-label": `Remove ${name}` }, "Remove");
     remove.addEventListener("click", reporting(async () => {
-      await request(`${link.base}/host/remove`, { guest: id });
-      await listGuests(link);
+      await request(`${connection.base}/host/remove`, { guest: id });
+      await listGuests(connection);
       byId("guest-search").focus();
     }));
     return element("li", { class: "row", "data-team": team }, element("bdi", { class: "grow clip" }, name), remove);
@@ -47,21 +48,21 @@ async function listGuests(link) {
   byId("guest-list").replaceChildren(...rows);
 }
 
-export function mountOwner(link) {
+export function mountOwner(connection) {
   const switches = document.querySelectorAll("[data-switch]");
-  mountHostButtons(link);
+  mountHostButtons(connection);
   mountBots();
-  byId("copy-invite").addEventListener("click", reporting(() => copyInvite(link)));
+  byId("copy-invite").addEventListener("click", reporting(() => copyInvite(connection)));
   byId("open-host").addEventListener("click", reporting(async () => {
     byId("host").showModal();
-    await listGuests(link);
+    await listGuests(connection);
   }));
-  byId("guest-search").addEventListener("input", reporting(() => listGuests(link)));
-  byId("fresh").addEventListener("click", reporting(() => request(`${link.base}/host/fresh`, {})));
+  byId("guest-search").addEventListener("input", reporting(() => listGuests(connection)));
+  byId("fresh").addEventListener("click", reporting(() => request(`${connection.base}/host/fresh`, {})));
   for (const box of switches) {
-    box.addEventListener("change", reporting(() => request(`${link.base}/host/set`, { [box.dataset.switch]: box.checked })));
+    box.addEventListener("change", reporting(() => request(`${connection.base}/host/set`, { [box.dataset.switch]: box.checked })));
   }
-  link.on("change", ({ party }) => {
+  connection.on("change", ({ party }) => {
     if (!party) return;
     for (const box of switches) box.checked = party[box.dataset.switch];
     byId("no-crowd").hidden = Boolean(party.url);

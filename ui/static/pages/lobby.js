@@ -1,6 +1,7 @@
 // Keeps the lobby's list fresh, and founds games for the owner.
 
-import { byId, reporting, request } from "./dom.js";
+import { request } from "../client/request.js";
+import { byId, reporting } from "../widgets/dom.js";
 
 const REFRESH_MS = 3000;
 const { root } = document.body.dataset;

@@ -1,10 +1,11 @@
 // The replay page: one match at a time, on the same court as live play.
 
-import { Court } from "./court.js";
-import { TEAMS, TEAM_NAMES, byId, element, reporting, request, setText, toast } from "./dom.js";
-import { Gauge, Scoreboard } from "./panels.js";
-import { Reel } from "./reel.js";
-import { showPoints, showUnity } from "./unity.js";
+import { Court } from "../widgets/court.js";
+import { request } from "../client/request.js";
+import { TEAMS, TEAM_NAMES, byId, element, reporting, setText, toast } from "../widgets/dom.js";
+import { Gauge, Scoreboard } from "../widgets/panels.js";
+import { MatchFrames } from "../client/match-frames.js";
+import { showPoints, showUnity } from "../widgets/unity-chart.js";
 
 const MOST_MATCHES = 10000;
 const SKIP_MS = 2000;
@@ -15,7 +16,7 @@ const base = `${document.body.dataset.root}game/${document.body.dataset.game}/re
 const court = new Court(byId("arena"));
 const scoreboard = new Scoreboard(byId("scoreboard"));
 const gauges = Object.fromEntries(TEAMS.map((team) => [team, new Gauge(byId(`gauge-${team}`))]));
-let game, reel, shownScore, lastFrame;
+let game, frames, shownScore, lastFrame;
 let time = 0;
 let playing = false;
 let jumped = true;
@@ -31,14 +32,14 @@ function showNotice(text) {
 }
 
 function setPlaying(wanted) {
-  if (wanted && time >= reel.length) seek(0);
+  if (wanted && time >= frames.length) seek(0);
   playing = wanted;
   setText(byId("play"), playing ? "Pause" : "Play");
   wake();
 }
 
 function seek(to) {
-  time = Math.min(Math.max(to, 0), reel.length);
+  time = Math.min(Math.max(to, 0), frames.length);
   jumped = true;
   loadAhead();
   wake();
@@ -46,12 +47,12 @@ function seek(to) {
 
 /** One request at a time, so that a dragged scrubber never queues up legs that nobody will see. */
 async function loadAhead() {
-  const here = reel.legAt(time);
-  const wanted = (playing && !scrubbing ? [here, here + 1, here + 2] : [here]).find((leg) => !reel.has(leg));
+  const here = frames.legAt(time);
+  const wanted = (playing && !scrubbing ? [here, here + 1, here + 2] : [here]).find((leg) => !frames.has(leg));
   if (loading || wanted === undefined) return;
   loading = true;
   try {
-    await reel.load(wanted);
+    await frames.load(wanted);
     wake();
   } catch (error) {
     playing = false;
@@ -71,13 +72,13 @@ function wake() {
 function frame(now) {
   if (playing && !scrubbing && !jumped) {
     const elapsed = Math.min(Math.max(now - lastFrame, 0), LONGEST_FRAME_MS);
-    const later = Math.min(time + elapsed * byId("speed").value, reel.length);
-    if (reel.at(time)) time = later;
-    if (time === reel.length) setPlaying(false);
+    const later = Math.min(time + elapsed * byId("speed").value, frames.length);
+    if (frames.at(time)) time = later;
+    if (time === frames.length) setPlaying(false);
   }
   lastFrame = now;
   loadAhead();
-  draw(reel.at(time));
+  draw(frames.at(time));
   awake = playing;
   if (awake) requestAnimationFrame(frame);
 }
@@ -86,7 +87,7 @@ function draw(moment) {
   byId("scrubber").value = time;
   if (!moment) return;
   const { score, ball, paddles, waiting } = moment;
-  const scorer = reel.points.findLast((point) => point.at === reel.starts[reel.legAt(time)])?.team;
+  const scorer = frames.points.findLast((point) => point.at === frames.starts[frames.legAt(time)])?.team;
   if (score !== shownScore) {
     if (!jumped && scorer) court.point(scorer);
     else if (!jumped && score.returns > shownScore.returns) court.hit(score.hitter);
@@ -102,31 +103,31 @@ function draw(moment) {
   byId("banner").hidden = !cheered;
   byId("banner").dataset.team = cheered || "";
   if (cheered) setText(byId("banner").querySelector("b"), `${TEAM_NAMES[cheered]} ${score.winner ? "wins!" : "scores"}`);
-  setText(byId("clock"), `${minutes(time)} / ${minutes(reel.length)}`);
+  setText(byId("clock"), `${minutes(time)} / ${minutes(frames.length)}`);
   byId("scrubber").setAttribute("aria-valuetext", minutes(time));
 }
 
 async function openMatch(match) {
-  const opened = await Reel.open(`${base}/${match}`, game.turnMs);
+  const opened = await MatchFrames.open(`${base}/${match}`, game.turnMs);
   await opened.load(0);
   if (byId("match").value !== String(match)) return;
-  reel = opened;
+  frames = opened;
   history.replaceState(null, "", `?match=${match}`);
-  showNotice(reel.whole ? "" : "Part of this match is missing here, so the replay skips it.");
-  byId("scrubber").max = reel.length;
-  byId("deck").inert = false;
-  showPoints(reel);
-  showUnity([], reel.length);
+  showNotice(frames.whole ? "" : "Part of this match is missing here, so the replay skips it.");
+  byId("scrubber").max = frames.length;
+  byId("playback").inert = false;
+  showPoints(frames);
+  showUnity([], frames.length);
   seek(0);
   setPlaying(true);
   const samples = await request(`${opened.url}/unity`);
-  if (reel === opened) showUnity(samples, reel.length);
+  if (frames === opened) showUnity(samples, frames.length);
 }
 
 const actions = {
   play: () => setPlaying(!playing),
-  previous: () => seek(reel.points.findLast((point) => point.at < time - JUST_STARTED_MS)?.at ?? 0),
-  next: () => seek(reel.points.find((point) => point.at > time)?.at ?? reel.length),
+  previous: () => seek(frames.points.findLast((point) => point.at < time - JUST_STARTED_MS)?.at ?? 0),
+  next: () => seek(frames.points.find((point) => point.at > time)?.at ?? frames.length),
 };
 const KEYS = {
   Space: actions.play,
@@ -143,7 +144,7 @@ for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => 
 byId("match").addEventListener("change", reporting(({ target }) => openMatch(target.value)));
 addEventListener("keydown", (event) => {
   const ownKey = event.target.matches("select") || (event.code === "Space" && event.target.matches("button"));
-  if (!reel || ownKey || !KEYS[event.code] || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!frames || ownKey || !KEYS[event.code] || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   KEYS[event.code]();
 });
@@ -164,5 +165,5 @@ async function start() {
   await openMatch(byId("match").value);
 }
 
-byId("deck").inert = true;
+byId("playback").inert = true;
 start().catch((error) => showNotice(error.message));

@@ -3,7 +3,7 @@
 export const TEAMS = ["L", "R"];
 export const TEAM_NAMES = { L: "Blue", R: "Orange" };
 export const TEAM_COLOURS = { L: "#3ec1ff", R: "#ffa03c" };
-export const calm = matchMedia("(prefers-reduced-motion: reduce)");
+export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
 export const byId = (id) => document.getElementById(id);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -25,17 +25,6 @@ export function toast(text) {
   setText(byId("toast"), text);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => setText(byId("toast"), ""), 3500);
-}
-
-/** GETs JSON, or POSTs `body`. Throws an Error whose message is fit to show. */
-export async function request(url, body) {
-  const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
-  const response = await fetch(url, options).catch(() => {
-    throw new Error("The node does not answer. Check that it is still running.");
-  });
-  const answer = await response.json();
-  if (!response.ok) throw new Error(answer.message);
-  return answer;
 }
 
 /** Wraps an event handler so that its failure is shown to the person. */

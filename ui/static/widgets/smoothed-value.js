@@ -3,7 +3,7 @@
 
 const LONGEST_GUESS_MS = 320;
 
-export class Glide {
+export class SmoothedValue {
   #value = null;
   #perSecond = 0;
   #error = 0;

@@ -1,6 +1,6 @@
 // One match as the node serves it: an outline at once, and each leg's frames when they are needed.
 
-import { request } from "./dom.js";
+import { request } from "./request.js";
 
 const LEGS_KEPT = 64;
 
@@ -15,11 +15,11 @@ function lastUpTo(items, value, read = (item) => item) {
   return low;
 }
 
-export class Reel {
+export class MatchFrames {
   #legs = new Map();
 
   static async open(url, turnMs) {
-    return new Reel(url, turnMs, await request(url));
+    return new MatchFrames(url, turnMs, await request(url));
   }
 
   constructor(url, turnMs, { bounds, points, whole }) {

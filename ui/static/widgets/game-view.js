@@ -1,4 +1,4 @@
-// What the play page and the projector share: court, score, gauges, banner, status and sound, fed by a Link.
+// What the play page and the projector share: court, score, gauges, banner, status and sound, fed by a Connection.
 
 import { Court } from "./court.js";
 import { TEAMS, TEAM_NAMES, byId, counted, element, setText, toast } from "./dom.js";
@@ -15,10 +15,10 @@ const STATUS_WORDS = {
 export const teamPart = (team, selector) => document.querySelector(`.team[data-team="${team}"] ${selector}`);
 
 /** The words over the court, most urgent first, or null while the ball is in play. */
-function bannerFor(link, scorer) {
-  const { game, score, serve, party, teams } = link.state;
-  if (link.farewell) return { title: "Disconnected", detail: link.farewell };
-  if (!link.online) return party ? { title: "Offline", detail: "Reconnecting. Your seat is kept." } : { title: "Connecting" };
+function bannerFor(connection, scorer) {
+  const { game, score, serve, party, teams } = connection.state;
+  if (connection.dismissal) return { title: "Disconnected", detail: connection.dismissal };
+  if (!connection.online) return party ? { title: "Offline", detail: "Reconnecting. Your seat is kept." } : { title: "Connecting" };
   if (!game) return { title: "Looking for the game", detail: "Nobody in the invite has answered yet. Still trying." };
   if (party.phase === "held") return { title: "Get ready", detail: "The host starts the game when everyone is in." };
   if (party.phase === "paused") return { title: "Paused", detail: "The host has paused this room." };
@@ -33,7 +33,7 @@ function bannerFor(link, scorer) {
   return null;
 }
 
-export function mountArena(link) {
+export function mountGameView(connection) {
   const court = new Court(byId("arena"));
   const scoreboard = new Scoreboard(byId("scoreboard"));
   const gauges = Object.fromEntries(TEAMS.map((team) => [team, new Gauge(teamPart(team, ".gauge"))]));
@@ -42,7 +42,7 @@ export function mountArena(link) {
   let wasHere = false;
 
   function showBanner() {
-    const words = bannerFor(link, scorer);
+    const words = bannerFor(connection, scorer);
     const banner = byId("banner");
     banner.hidden = !words;
     if (!words) return;
@@ -54,10 +54,10 @@ export function mountArena(link) {
   }
 
   function showStatus() {
-    const { status, you } = link.state;
-    let kind = link.online ? status.link : "offline";
+    const { status, you } = connection.state;
+    let kind = connection.online ? status.link : "offline";
     // A guest in a full room is not alone, whatever other nodes the host can reach.
-    if (kind === "alone" && link.state.game && link.state.party.url && you?.role !== "owner") kind = "live";
+    if (kind === "alone" && connection.state.game && connection.state.party.url && you?.role !== "owner") kind = "live";
     const [word, detail] = STATUS_WORDS[kind];
     byId("status").dataset.link = kind;
     byId("status").title = detail;
@@ -66,12 +66,12 @@ export function mountArena(link) {
     setText(byId("notice"), status?.notice ?? "");
   }
 
-  link.on("change", (changed) => {
-    const { state } = link;
+  connection.on("change", (changed) => {
+    const { state } = connection;
     if (changed.status) showStatus();
     // The owner alone may come back to a game that the room has left.
     if (changed.party?.movedTo && (state.you?.role !== "owner" || wasHere)) {
-      location.replace(location.href.replace(link.gameId, changed.party.movedTo));
+      location.replace(location.href.replace(connection.gameId, changed.party.movedTo));
     }
     wasHere = !state.party.movedTo;
     if (state.game) showGame(changed, state);
@@ -95,27 +95,27 @@ export function mountArena(link) {
     }
   }
 
-  link.on("connection", () => {
+  connection.on("connection", () => {
     showStatus();
     showBanner();
   });
-  link.on("pong/hit", ({ team }, missed) => {
+  connection.on("pong/hit", ({ team }, missed) => {
     if (missed) return;
     court.hit(team);
     sound.play(`hit${team}`);
   });
-  link.on("pong/point", ({ team, winner }) => {
+  connection.on("pong/point", ({ team, winner }) => {
     scorer = team;
     court.point(team);
     sound.play(winner ? "win" : "point");
     showBanner();
   });
-  link.on("pong/rollback", ({ what }, missed) => {
+  connection.on("pong/rollback", ({ what }, missed) => {
     if (what !== "point" || missed) return;
     scorer = null;
     toast("A late vote took that point back.");
   });
-  link.on("pong/join", (_, missed) => missed || sound.play("join"));
-  link.on("pong/hint", ({ team, y }, missed) => missed || court.hint(team, y));
+  connection.on("pong/join", (_, missed) => missed || sound.play("join"));
+  connection.on("pong/hint", ({ team, y }, missed) => missed || court.hint(team, y));
   return court;
 }

@@ -1,7 +1,8 @@
 // The inspector: shows /inspector.json, afresh every second.
 
-import { byId, counted, element, reporting, request, setText } from "./dom.js";
-import { rallyTree } from "./rally-tree.js";
+import { request } from "../client/request.js";
+import { byId, counted, element, reporting, setText } from "../widgets/dom.js";
+import { rallyTree } from "../widgets/rally-tree.js";
 
 const REFRESH_MS = 1000;
 const COPIES = { same: ["good", "same entries"], differs: ["bad", "differs"], empty: ["bad", "holds none"], silent: ["soft", "no answer"] };

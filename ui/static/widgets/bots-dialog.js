@@ -1,6 +1,7 @@
 // The owner's dialog for bots and scripts. Its markup is in pages/bots.html, its routes in ui/web/bots.py.
 
-import { TEAM_NAMES, byId, element, reporting, request } from "./dom.js";
+import { request } from "../client/request.js";
+import { TEAM_NAMES, byId, element, reporting } from "./dom.js";
 
 const REFRESH_MS = 1000;
 

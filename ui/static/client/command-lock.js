@@ -4,7 +4,7 @@ const PATIENCE_MS = 4000;
 const SAME_KIND = { "pong/leave": "pong/join", "pong/away": "pong/vote" };
 const kindOf = ({ event }) => SAME_KIND[event] ?? event;
 
-export class Lock {
+export class CommandLock {
   #out = null;
   #inDoubt = null;
   #waiting = new Map();

@@ -1,13 +1,14 @@
 // The chat log and its form.
 
-import { byId, element, request, setText, toast } from "./dom.js";
+import { request } from "../client/request.js";
+import { byId, element, setText, toast } from "./dom.js";
 
 const MOST_LINES = 60;
 
 export const chatLine = ({ name, team }, text) =>
   element("li", { "data-team": team }, element("b", {}, element("bdi", {}, name)), element("bdi", {}, text));
 
-export function mountChat(link) {
+export function mountChat(connection) {
   const [log, input, toggle] = [byId("chat-log"), byId("chat-text"), byId("chat-toggle")];
   let shownAs = null;
   let loadedSeq = 0;
@@ -22,29 +23,29 @@ export function mountChat(link) {
   /** The node's recent lines go in front of whatever has arrived since it read them. */
   async function reload() {
     log.replaceChildren();
-    const recent = await request(`${link.base}/chat`).catch(() => ({ seq: 0, lines: [] }));
+    const recent = await request(`${connection.base}/chat`).catch(() => ({ seq: 0, lines: [] }));
     loadedSeq = recent.seq;
     const newer = [...log.children].filter((line) => !(line.dataset.seq <= loadedSeq));
     log.replaceChildren();
     [...recent.lines.map((message) => chatLine(message, message.text)), ...newer].forEach(add);
   }
 
-  link.on("pong/chat", (message) => {
-    if (link.seq <= loadedSeq) return;
+  connection.on("pong/chat", (message) => {
+    if (connection.seq <= loadedSeq) return;
     const line = chatLine(message, message.text);
-    line.dataset.seq = link.seq;
+    line.dataset.seq = connection.seq;
     add(line);
     if (!document.body.classList.contains("chatting")) setText(toggle, "Chat •");
   });
-  link.on("pong/tell", (message) => add(chatLine(message, message.text)));
+  connection.on("pong/tell", (message) => add(chatLine(message, message.text)));
   for (const [event, verb] of [["pong/join", "joined"], ["pong/leave", "left"]]) {
-    link.on(event, (player) => {
+    connection.on(event, (player) => {
       const line = chatLine(player, verb);
       line.classList.add("soft");
       add(line);
     });
   }
-  link.on("change", ({ party }) => {
+  connection.on("change", ({ party }) => {
     if (!party || shownAs === `${party.chat} ${party.hideNames}`) return;
     shownAs = `${party.chat} ${party.hideNames}`;
     input.disabled = !party.chat;
@@ -55,7 +56,7 @@ export function mountChat(link) {
   byId("chat-form").addEventListener("submit", (event) => {
     event.preventDefault();
     if (!input.value.trim()) return input.blur();
-    if (!link.tell("pong/chat", { text: input.value })) return toast("You are offline. Send it again in a moment.");
+    if (!connection.sendUnlocked("pong/chat", { text: input.value })) return toast("You are offline. Send it again in a moment.");
     input.value = "";
     input.blur(); // Hands the arrow keys back to the paddle.
   });

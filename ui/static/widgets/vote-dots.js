@@ -1,9 +1,9 @@
-// A team's stand: one dot for each player, showing a vote. Nodes exchange tallies and not each guest's
+// One dot for each of a team's players, showing a vote. Nodes exchange tallies and not each guest's
 // vote, so the counts are exact but a dot belongs to nobody in particular.
 
 const SMALLEST_SHAPE_PX = 9; // Below this a triangle is only a blur, and a square is much cheaper.
 
-export class Stand {
+export class VoteDots {
   #counts = { up: 0, stay: 0, silent: 0, down: 0 };
   #scheduled = false;
 

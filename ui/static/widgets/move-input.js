@@ -6,7 +6,7 @@ const BUTTON_KEYS = ["Space", "Enter"];
 export const isTyping = ({ target }) => Boolean(target.closest?.("input, textarea, select, dialog"));
 
 /** `pads` maps each button to its move. `changed(move)` is called inside the input event itself. */
-export function watchInput(pads, changed) {
+export function watchMoveInput(pads, changed) {
   const presses = new Map();
   let move = 0;
 

@@ -1,4 +1,4 @@
-// Gets a Link the same frames as a socket would, over plain HTTP.
+// Gets a Connection the same frames as a socket would, over plain HTTP.
 
 const TIMEOUT_MS = 4000;
 
@@ -6,8 +6,8 @@ export class Poller {
   #stopped = false;
   #etag = "";
 
-  constructor(link, failed) {
-    this.link = link;
+  constructor(connection, failed) {
+    this.connection = connection;
     this.failed = () => this.#stopped || failed();
     this.#run().catch(this.failed);
   }
@@ -34,7 +34,7 @@ export class Poller {
   }
 
   #changed(state) {
-    const differs = ([name, block]) => JSON.stringify(block) !== JSON.stringify(this.link.state[name]);
+    const differs = ([name, block]) => JSON.stringify(block) !== JSON.stringify(this.connection.state[name]);
     return Object.fromEntries(Object.entries(state).filter(differs));
   }
 
@@ -43,17 +43,17 @@ export class Poller {
     for (const frame of await response.json()) this.#deliver(frame);
     if (route === "command") this.#etag = ""; // Its answer has changed the state that the tag stood for.
     // Events that this viewer may not see are skipped, and must not be asked for again.
-    if (route === "events") this.link.seq = Math.max(this.link.seq, response.headers.get("Pong-Seq"));
+    if (route === "events") this.connection.seq = Math.max(this.connection.seq, response.headers.get("Pong-Seq"));
   }
 
   async #fetch(route, options) {
-    const response = await fetch(this.link.url(route), { ...options, cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const response = await fetch(this.connection.url(route), { ...options, cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (response.status < 400) return response;
     this.#deliver({ event: "pong/error", data: await response.json() });
     throw new Error(`${route} answered ${response.status}`);
   }
 
   #deliver(frame) {
-    if (!this.#stopped) this.link.receive(frame);
+    if (!this.#stopped) this.connection.receive(frame);
   }
 }
