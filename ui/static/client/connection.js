@@ -1,10 +1,18 @@
 // The page's connection to its node: a WebSocket, or polling while no socket will open.
 //
-// `connection.on(name, listener)` takes the node's event names, and two more: "change", with the blocks that
-// changed in `connection.state`, and "connection". Each of the node's events is also a DOM event on `document`.
+// `connection.on(name, listener)` takes the node's event names, and two more: "change", with the blocks
+// that changed and the whole state, and "connection". The node's events are also DOM events on `document`.
 
 import { CommandLock } from "./command-lock.js";
 import { Poller } from "./poller.js";
+
+/** @import { ClientFrame, Diff, EmptyState, Events, LockingCommand, NodeFrame, State, UnlockedCommand } from "./api.js" */
+
+/**
+ * What each kind of listener is given. `missed` marks an event that happened while the page was offline.
+ * @typedef {{ [Name in Exclude<keyof Events, "pong/diff">]: [data: Events[Name], missed: boolean] }
+ *   & { change: [changed: Diff, state: State], connection: [] }} ListenerArguments
+ */
 
 const PING_AFTER_MS = 1500;
 const SILENCE_MS = 4000;
@@ -13,27 +21,46 @@ const RETRY_WHILE_POLLING_MS = 20000;
 const FINAL_ERRORS = ["TurnedAway", "Removed", "Forbidden", "Replaced"];
 
 export class Connection {
+  /** @type {State | EmptyState} */
   state = {};
   online = false;
+  /**
+   * Why the node sent this page away for good.
+   * @type {string | null}
+   */
   dismissal = null;
+  /** @type {number | null} */
   seq = null;
+  /** @type {{ [Name in keyof ListenerArguments]?: ((...details: ListenerArguments[Name]) => void)[] }} */
   #listeners = {};
+  /** @type {WebSocket | null} */
   #socket = null;
+  /** @type {Poller | null} */
   #poller = null;
   #heardAt = 0;
   #failures = 0;
   #missed = 0;
+  /** @type {number | undefined} */
   #retry;
 
   constructor({ screen = false } = {}) {
-    this.gameId = document.body.dataset.game;
+    this.gameId = document.body.dataset.game ?? "";
     this.base = `${document.body.dataset.root}game/${this.gameId}`;
     this.screen = screen;
-    this.lock = new CommandLock((frame) => this.#send(frame), () => this.#lost());
+    this.lock = new CommandLock(
+      (frame) => this.#send(frame),
+      () => this.#lost(),
+    );
   }
 
+  /**
+   * @template {keyof ListenerArguments} Name
+   * @param {Name} name
+   * @param {(...details: ListenerArguments[Name]) => void} listener
+   */
   on(name, listener) {
-    (this.#listeners[name] ??= []).push(listener);
+    this.#listeners[name] ??= [];
+    this.#listeners[name].push(listener);
   }
 
   start() {
@@ -44,28 +71,34 @@ export class Connection {
     document.addEventListener("visibilitychange", hurry);
   }
 
-  /** Sends a locking command. */
-  sendLocking(event, data = {}) {
-    this.lock.submit(event, data);
+  /** @param {LockingCommand} command */
+  sendLocking(...[event, data]) {
+    this.lock.submit(event, data ?? {});
   }
 
-  /** Sends a command that takes no lock. Returns false when there is no connection to send it on. */
-  sendUnlocked(event, data = {}) {
-    if (this.online) this.#send({ event, data });
+  /**
+   * Returns false when there is no connection to send it on.
+   * @param {UnlockedCommand} command
+   */
+  sendUnlocked(...[event, data]) {
+    if (this.online) this.#send({ event, data: data ?? {} });
     return this.online;
   }
 
+  /** @param {string} route */
   url(route) {
     const url = new URL(`${this.base}/${route}`, location.href);
     if (this.screen) url.searchParams.set("screen", "1");
-    if (this.seq !== null) url.searchParams.set("seq", this.seq);
+    if (this.seq !== null) url.searchParams.set("seq", String(this.seq));
     if (!this.online && this.lock.unanswered) url.searchParams.set("sent", this.lock.unanswered);
     return url;
   }
 
+  /** @param {NodeFrame} frame */
   receive({ event, data, aid, seq }) {
     this.#heardAt = performance.now();
-    if (event !== "pong/state" && seq <= this.seq) return; // Two overlapping polls can both bring an event.
+    // Two overlapping polls can both bring an event.
+    if (event !== "pong/state" && seq !== undefined && seq <= (this.seq ?? 0)) return;
     if (seq !== undefined) this.seq = seq;
     if (event === "pong/state" || event === "pong/diff") this.#merge(data);
     if (event === "pong/resume") {
@@ -82,22 +115,30 @@ export class Connection {
     document.dispatchEvent(new CustomEvent(event, { detail: data }));
   }
 
+  /** @param {Diff} blocks */
   #merge(blocks) {
-    Object.assign(this.state, blocks);
+    // The first frame brings every block.
+    const state = /** @type {State} */ (Object.assign(this.state, blocks));
     const arrived = !this.online;
     this.online = true;
     if (arrived) this.lock.reopen();
-    this.#emit("change", blocks);
+    this.#emit("change", blocks, state);
     if (arrived) this.#emit("connection");
   }
 
+  /**
+   * @template {keyof ListenerArguments} Name
+   * @param {Name} name
+   * @param {ListenerArguments[Name]} details
+   */
   #emit(name, ...details) {
     for (const listener of this.#listeners[name] ?? []) listener(...details);
   }
 
+  /** @param {ClientFrame} frame */
   #send(frame) {
     if (this.#poller) this.#poller.send(frame);
-    else this.#socket.send(JSON.stringify(frame));
+    else this.#socket?.send(JSON.stringify(frame));
   }
 
   #dial() {
@@ -151,7 +192,9 @@ export class Connection {
       this.#socket.close();
       this.#socket = null;
     }
-    const wait = this.online ? RETRY_WHILE_POLLING_MS : Math.min(LONGEST_RETRY_MS, 250 * 2 ** this.#failures++);
+    const wait = this.online
+      ? RETRY_WHILE_POLLING_MS
+      : Math.min(LONGEST_RETRY_MS, 250 * 2 ** this.#failures++);
     clearTimeout(this.#retry);
     this.#retry = setTimeout(() => this.#dial(), wait * (0.5 + Math.random() / 2));
   }

@@ -2,10 +2,18 @@
 
 import { request } from "./request.js";
 
+/** @import { Leg, MatchOutline } from "./api.js" */
+
 const LEGS_KEPT = 64;
 
-/** The index of the last of some rising values that is not above `value`, or 0. */
-function lastUpTo(items, value, read = (item) => item) {
+/**
+ * The index of the last of some rising values that is not above `value`, or 0.
+ * @template Item
+ * @param {Item[]} items
+ * @param {number} value
+ * @param {(item: Item) => number} read
+ */
+function lastUpTo(items, value, read) {
   let [low, high] = [0, items.length];
   while (high - low > 1) {
     const middle = (low + high) >> 1;
@@ -16,30 +24,52 @@ function lastUpTo(items, value, read = (item) => item) {
 }
 
 export class MatchFrames {
+  /** @type {Map<number, Leg>} */
   #legs = new Map();
 
+  /**
+   * @param {string} url
+   * @param {number} turnMs
+   */
   static async open(url, turnMs) {
     return new MatchFrames(url, turnMs, await request(url));
   }
 
+  /**
+   * @param {string} url
+   * @param {number} turnMs
+   * @param {MatchOutline} outline
+   */
   constructor(url, turnMs, { bounds, points, whole }) {
-    Object.assign(this, { url, turnMs, points, whole, starts: bounds.slice(0, -1), length: bounds.at(-1) });
+    this.url = url;
+    this.turnMs = turnMs;
+    this.points = points;
+    this.whole = whole;
+    this.starts = bounds.slice(0, -1);
+    this.length = bounds[bounds.length - 1];
   }
 
+  /** @param {number} time */
   legAt(time) {
-    return lastUpTo(this.starts, time);
+    return lastUpTo(this.starts, time, (start) => start);
   }
 
+  /** @param {number} number */
   has(number) {
     return number >= this.starts.length || this.#legs.has(number);
   }
 
+  /** @param {number} number */
   async load(number) {
     this.#legs.set(number, await request(`${this.url}/legs/${number}`));
-    if (this.#legs.size > LEGS_KEPT) this.#legs.delete(this.#legs.keys().next().value);
+    const [oldest] = this.#legs.keys();
+    if (this.#legs.size > LEGS_KEPT) this.#legs.delete(oldest);
   }
 
-  /** What to draw at a time, or null until its leg is loaded. The court glides through each turn. */
+  /**
+   * What to draw at a time, or null until its leg is loaded. The court glides through each turn.
+   * @param {number} time
+   */
   at(time) {
     const leg = this.#legs.get(this.legAt(time));
     if (!leg) return null;

@@ -1,11 +1,18 @@
 // Gets a Connection the same frames as a socket would, over plain HTTP.
 
+/** @import { ClientFrame, NodeFrame, State } from "./api.js" */
+/** @import { Connection } from "./connection.js" */
+
 const TIMEOUT_MS = 4000;
 
 export class Poller {
   #stopped = false;
   #etag = "";
 
+  /**
+   * @param {Connection} connection
+   * @param {() => void} failed
+   */
   constructor(connection, failed) {
     this.connection = connection;
     this.failed = () => this.#stopped || failed();
@@ -16,6 +23,7 @@ export class Poller {
     this.#stopped = true;
   }
 
+  /** @param {ClientFrame} frame */
   send(frame) {
     this.#frames("command", { method: "POST", body: JSON.stringify(frame) }).catch(this.failed);
   }
@@ -25,7 +33,7 @@ export class Poller {
     while (!this.#stopped) {
       const response = await this.#fetch("state", { headers: { "If-None-Match": this.#etag } });
       if (response.status === 200) {
-        this.#etag = response.headers.get("ETag");
+        this.#etag = response.headers.get("ETag") ?? "";
         this.#deliver({ event: "pong/diff", data: this.#changed(await response.json()) });
       }
       if (response.headers.has("Pong-Events")) await this.#frames("events");
@@ -33,26 +41,45 @@ export class Poller {
     }
   }
 
+  /** @param {State} state */
   #changed(state) {
-    const differs = ([name, block]) => JSON.stringify(block) !== JSON.stringify(this.connection.state[name]);
-    return Object.fromEntries(Object.entries(state).filter(differs));
+    const known = new Map(Object.entries(this.connection.state));
+    return Object.fromEntries(
+      Object.entries(state).filter(
+        ([name, block]) => JSON.stringify(block) !== JSON.stringify(known.get(name)),
+      ),
+    );
   }
 
+  /**
+   * @param {string} route
+   * @param {RequestInit} [options]
+   */
   async #frames(route, options) {
     const response = await this.#fetch(route, options);
     for (const frame of await response.json()) this.#deliver(frame);
     if (route === "command") this.#etag = ""; // Its answer has changed the state that the tag stood for.
     // Events that this viewer may not see are skipped, and must not be asked for again.
-    if (route === "events") this.connection.seq = Math.max(this.connection.seq, response.headers.get("Pong-Seq"));
+    if (route === "events")
+      this.connection.seq = Math.max(this.connection.seq ?? 0, Number(response.headers.get("Pong-Seq")));
   }
 
+  /**
+   * @param {string} route
+   * @param {RequestInit} [options]
+   */
   async #fetch(route, options) {
-    const response = await fetch(this.connection.url(route), { ...options, cache: "no-store", signal: AbortSignal.timeout(TIMEOUT_MS) });
+    const response = await fetch(this.connection.url(route), {
+      ...options,
+      cache: "no-store",
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
     if (response.status < 400) return response;
     this.#deliver({ event: "pong/error", data: await response.json() });
     throw new Error(`${route} answered ${response.status}`);
   }
 
+  /** @param {NodeFrame} frame */
   #deliver(frame) {
     if (!this.#stopped) this.connection.receive(frame);
   }

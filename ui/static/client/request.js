@@ -1,6 +1,12 @@
 // Calls to the node's JSON routes.
 
-/** GETs JSON, or POSTs `body`. Throws an Error whose message is fit to show. */
+/**
+ * GETs JSON, or POSTs `body`. Throws an Error whose message is fit to show.
+ * @template [Answer=unknown] One of the shapes in api.d.ts, which the caller names.
+ * @param {string} url
+ * @param {object} [body]
+ * @returns {Promise<Answer>}
+ */
 export async function request(url, body) {
   const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
   const response = await fetch(url, options).catch(() => {

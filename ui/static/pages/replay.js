@@ -1,11 +1,24 @@
 // The replay page: one match at a time, on the same court as live play.
 
-import { Court } from "../widgets/court.js";
-import { request } from "../client/request.js";
-import { TEAMS, TEAM_NAMES, byId, element, reporting, setText, toast } from "../widgets/dom.js";
-import { Gauge, Scoreboard } from "../widgets/panels.js";
 import { MatchFrames } from "../client/match-frames.js";
+import { request } from "../client/request.js";
+import { Court } from "../widgets/court.js";
+import {
+  byId,
+  byTeam,
+  element,
+  find,
+  messageOf,
+  reporting,
+  setText,
+  TEAM_NAMES,
+  TEAMS,
+  toast,
+} from "../widgets/dom.js";
+import { Gauge, Scoreboard } from "../widgets/panels.js";
 import { showPoints, showUnity } from "../widgets/unity-chart.js";
+
+/** @import { Game, Leg, Matches, UnitySample } from "../client/api.js" */
 
 const MOST_MATCHES = 10000;
 const SKIP_MS = 2000;
@@ -15,8 +28,18 @@ const LONGEST_FRAME_MS = 250; // A hidden tab gets no frames, and must not leap 
 const base = `${document.body.dataset.root}game/${document.body.dataset.game}/replay`;
 const court = new Court(byId("arena"));
 const scoreboard = new Scoreboard(byId("scoreboard"));
-const gauges = Object.fromEntries(TEAMS.map((team) => [team, new Gauge(byId(`gauge-${team}`))]));
-let game, frames, shownScore, lastFrame;
+const gauges = byTeam((team) => new Gauge(byId(`gauge-${team}`)));
+const scrubber = byId("scrubber", HTMLInputElement);
+const speedMenu = byId("speed", HTMLSelectElement);
+const matchMenu = byId("match", HTMLSelectElement);
+// The controls are inert until these two have been fetched.
+/** @type {Game} */
+let game;
+/** @type {MatchFrames} */
+let matchFrames;
+/** @type {Leg["score"] | undefined} */
+let shownScore;
+let lastFrame = 0;
 let time = 0;
 let playing = false;
 let jumped = true;
@@ -24,22 +47,26 @@ let loading = false;
 let scrubbing = false;
 let awake = false;
 
+/** @param {number} ms */
 const minutes = (ms) => `${Math.floor(ms / 60000)}:${String(Math.floor(ms / 1000) % 60).padStart(2, "0")}`;
 
+/** @param {string} text */
 function showNotice(text) {
   byId("notice").hidden = !text;
   setText(byId("notice"), text);
 }
 
+/** @param {boolean} wanted */
 function setPlaying(wanted) {
-  if (wanted && time >= frames.length) seek(0);
+  if (wanted && time >= matchFrames.length) seek(0);
   playing = wanted;
   setText(byId("play"), playing ? "Pause" : "Play");
   wake();
 }
 
+/** @param {number} to */
 function seek(to) {
-  time = Math.min(Math.max(to, 0), frames.length);
+  time = Math.min(Math.max(to, 0), matchFrames.length);
   jumped = true;
   loadAhead();
   wake();
@@ -47,17 +74,19 @@ function seek(to) {
 
 /** One request at a time, so that a dragged scrubber never queues up legs that nobody will see. */
 async function loadAhead() {
-  const here = frames.legAt(time);
-  const wanted = (playing && !scrubbing ? [here, here + 1, here + 2] : [here]).find((leg) => !frames.has(leg));
+  const here = matchFrames.legAt(time);
+  const wanted = (playing && !scrubbing ? [here, here + 1, here + 2] : [here]).find(
+    (leg) => !matchFrames.has(leg),
+  );
   if (loading || wanted === undefined) return;
   loading = true;
   try {
-    await frames.load(wanted);
+    await matchFrames.load(wanted);
     wake();
   } catch (error) {
     playing = false;
     setText(byId("play"), "Play");
-    toast(error.message);
+    toast(messageOf(error));
   }
   loading = false;
 }
@@ -69,66 +98,75 @@ function wake() {
   requestAnimationFrame(frame);
 }
 
+/** @param {number} now */
 function frame(now) {
   if (playing && !scrubbing && !jumped) {
     const elapsed = Math.min(Math.max(now - lastFrame, 0), LONGEST_FRAME_MS);
-    const later = Math.min(time + elapsed * byId("speed").value, frames.length);
-    if (frames.at(time)) time = later;
-    if (time === frames.length) setPlaying(false);
+    const later = Math.min(time + elapsed * Number(speedMenu.value), matchFrames.length);
+    if (matchFrames.at(time)) time = later;
+    if (time === matchFrames.length) setPlaying(false);
   }
   lastFrame = now;
   loadAhead();
-  draw(frames.at(time));
+  draw(matchFrames.at(time));
   awake = playing;
   if (awake) requestAnimationFrame(frame);
 }
 
+/** @param {ReturnType<MatchFrames["at"]>} moment */
 function draw(moment) {
-  byId("scrubber").value = time;
+  scrubber.value = String(time);
   if (!moment) return;
   const { score, ball, paddles, waiting } = moment;
-  const scorer = frames.points.findLast((point) => point.at === frames.starts[frames.legAt(time)])?.team;
+  const scorer = matchFrames.points.findLast(
+    (point) => point.at === matchFrames.starts[matchFrames.legAt(time)],
+  )?.team;
   if (score !== shownScore) {
     if (!jumped && scorer) court.point(scorer);
-    else if (!jumped && score.returns > shownScore.returns) court.hit(score.hitter);
+    else if (!jumped && score.hitter && shownScore && score.returns > shownScore.returns)
+      court.hit(score.hitter);
     shownScore = score;
     scoreboard.show({ game, score });
     setText(byId("announcer"), `Blue ${score.L}, Orange ${score.R}.`);
   }
-  const pace = playing && !scrubbing ? byId("speed").value : 0;
+  const pace = playing && !scrubbing ? Number(speedMenu.value) : 0;
   court.show({ score, paddles, ball: { ...ball, vx: ball.vx * pace, vy: ball.vy * pace } }, jumped);
   jumped = false;
   for (const team of TEAMS) gauges[team].show(moment.gauges[team]);
   const cheered = score.winner ?? (waiting && scorer);
   byId("banner").hidden = !cheered;
   byId("banner").dataset.team = cheered || "";
-  if (cheered) setText(byId("banner").querySelector("b"), `${TEAM_NAMES[cheered]} ${score.winner ? "wins!" : "scores"}`);
-  setText(byId("clock"), `${minutes(time)} / ${minutes(frames.length)}`);
-  byId("scrubber").setAttribute("aria-valuetext", minutes(time));
+  if (cheered)
+    setText(find(byId("banner"), "b"), `${TEAM_NAMES[cheered]} ${score.winner ? "wins!" : "scores"}`);
+  setText(byId("clock"), `${minutes(time)} / ${minutes(matchFrames.length)}`);
+  scrubber.setAttribute("aria-valuetext", minutes(time));
 }
 
+/** @param {string} match */
 async function openMatch(match) {
   const opened = await MatchFrames.open(`${base}/${match}`, game.turnMs);
   await opened.load(0);
-  if (byId("match").value !== String(match)) return;
-  frames = opened;
+  if (matchMenu.value !== match) return;
+  matchFrames = opened;
   history.replaceState(null, "", `?match=${match}`);
-  showNotice(frames.whole ? "" : "Part of this match is missing here, so the replay skips it.");
-  byId("scrubber").max = frames.length;
+  showNotice(matchFrames.whole ? "" : "Part of this match is missing here, so the replay skips it.");
+  scrubber.max = String(matchFrames.length);
   byId("playback").inert = false;
-  showPoints(frames);
-  showUnity([], frames.length);
+  showPoints(matchFrames);
+  showUnity([], matchFrames.length);
   seek(0);
   setPlaying(true);
+  /** @type {UnitySample[]} */
   const samples = await request(`${opened.url}/unity`);
-  if (frames === opened) showUnity(samples, frames.length);
+  if (matchFrames === opened) showUnity(samples, matchFrames.length);
 }
 
 const actions = {
   play: () => setPlaying(!playing),
-  previous: () => seek(frames.points.findLast((point) => point.at < time - JUST_STARTED_MS)?.at ?? 0),
-  next: () => seek(frames.points.find((point) => point.at > time)?.at ?? frames.length),
+  previous: () => seek(matchFrames.points.findLast((point) => point.at < time - JUST_STARTED_MS)?.at ?? 0),
+  next: () => seek(matchFrames.points.find((point) => point.at > time)?.at ?? matchFrames.length),
 };
+/** @type {Partial<Record<string, () => void>>} */
 const KEYS = {
   Space: actions.play,
   PageUp: actions.previous,
@@ -138,18 +176,25 @@ const KEYS = {
 };
 
 for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("click", action);
-byId("scrubber").addEventListener("input", ({ target }) => seek(Number(target.value)));
-byId("scrubber").addEventListener("pointerdown", () => (scrubbing = true));
+scrubber.addEventListener("input", () => seek(Number(scrubber.value)));
+scrubber.addEventListener("pointerdown", () => (scrubbing = true));
 for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => (scrubbing = false));
-byId("match").addEventListener("change", reporting(({ target }) => openMatch(target.value)));
+matchMenu.addEventListener(
+  "change",
+  reporting(() => openMatch(matchMenu.value)),
+);
 addEventListener("keydown", (event) => {
-  const ownKey = event.target.matches("select") || (event.code === "Space" && event.target.matches("button"));
-  if (!frames || ownKey || !KEYS[event.code] || event.ctrlKey || event.metaKey || event.altKey) return;
+  const ownKey =
+    event.target instanceof HTMLSelectElement ||
+    (event.code === "Space" && event.target instanceof HTMLButtonElement);
+  const action = KEYS[event.code];
+  if (!matchFrames || ownKey || !action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
-  KEYS[event.code]();
+  action();
 });
 
 async function start() {
+  /** @type {Matches} */
   const { finished, current, ...listing } = await request(`${base}/matches`);
   game = listing.game;
   court.show({ game });
@@ -158,12 +203,12 @@ async function start() {
   const results = new Map(finished.map(({ match, scoreL, scoreR }) => [match, ` (${scoreL} : ${scoreR})`]));
   results.set(current, " (unfinished)");
   for (let match = Math.max(0, current - MOST_MATCHES); match <= current; match++) {
-    byId("match").append(element("option", { value: match }, `Match ${match + 1}${results.get(match) ?? ""}`));
+    matchMenu.append(element("option", { value: match }, `Match ${match + 1}${results.get(match) ?? ""}`));
   }
-  byId("match").value = new URLSearchParams(location.search).get("match");
-  byId("match").value ||= finished.at(-1)?.match ?? current;
-  await openMatch(byId("match").value);
+  matchMenu.value = new URLSearchParams(location.search).get("match") ?? "";
+  matchMenu.value ||= String(finished.at(-1)?.match ?? current);
+  await openMatch(matchMenu.value);
 }
 
 byId("playback").inert = true;
-start().catch((error) => showNotice(error.message));
+start().catch((error) => showNotice(messageOf(error)));

@@ -3,42 +3,59 @@
 import { request } from "../client/request.js";
 import { byId, element, setText, toast } from "./dom.js";
 
+/** @import { ChatMessage, RecentChat } from "../client/api.js" */
+/** @import { Connection } from "../client/connection.js" */
+
 const MOST_LINES = 60;
 
+/**
+ * @param {Omit<ChatMessage, "text">} speaker
+ * @param {string} text
+ */
 export const chatLine = ({ name, team }, text) =>
   element("li", { "data-team": team }, element("b", {}, element("bdi", {}, name)), element("bdi", {}, text));
 
+/** @param {Connection} connection */
 export function mountChat(connection) {
-  const [log, input, toggle] = [byId("chat-log"), byId("chat-text"), byId("chat-toggle")];
+  const [log, input, toggle] = [byId("chat-log"), byId("chat-text", HTMLInputElement), byId("chat-toggle")];
+  /** @type {string | null} */
   let shownAs = null;
   let loadedSeq = 0;
 
+  /** @param {Element} line */
   function add(line) {
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 30;
     log.append(line);
-    while (log.children.length > MOST_LINES) log.firstChild.remove();
+    while (log.children.length > MOST_LINES) log.children[0].remove();
     if (following) log.scrollTop = log.scrollHeight;
   }
 
   /** The node's recent lines go in front of whatever has arrived since it read them. */
   async function reload() {
     log.replaceChildren();
-    const recent = await request(`${connection.base}/chat`).catch(() => ({ seq: 0, lines: [] }));
+    /** @type {Promise<RecentChat>} */
+    const answer = request(`${connection.base}/chat`);
+    const recent = await answer.catch(() => ({ seq: 0, lines: [] }));
     loadedSeq = recent.seq;
-    const newer = [...log.children].filter((line) => !(line.dataset.seq <= loadedSeq));
+    const newer = [...log.querySelectorAll("li")].filter(
+      ({ dataset: { seq } }) => !seq || Number(seq) > loadedSeq,
+    );
     log.replaceChildren();
     [...recent.lines.map((message) => chatLine(message, message.text)), ...newer].forEach(add);
   }
 
   connection.on("pong/chat", (message) => {
-    if (connection.seq <= loadedSeq) return;
+    if ((connection.seq ?? 0) <= loadedSeq) return;
     const line = chatLine(message, message.text);
-    line.dataset.seq = connection.seq;
+    line.dataset.seq = String(connection.seq);
     add(line);
     if (!document.body.classList.contains("chatting")) setText(toggle, "Chat •");
   });
   connection.on("pong/tell", (message) => add(chatLine(message, message.text)));
-  for (const [event, verb] of [["pong/join", "joined"], ["pong/leave", "left"]]) {
+  for (const [event, verb] of /** @type {const} */ ([
+    ["pong/join", "joined"],
+    ["pong/leave", "left"],
+  ])) {
     connection.on(event, (player) => {
       const line = chatLine(player, verb);
       line.classList.add("soft");
@@ -56,14 +73,15 @@ export function mountChat(connection) {
   byId("chat-form").addEventListener("submit", (event) => {
     event.preventDefault();
     if (!input.value.trim()) return input.blur();
-    if (!connection.sendUnlocked("pong/chat", { text: input.value })) return toast("You are offline. Send it again in a moment.");
+    if (!connection.sendUnlocked("pong/chat", { text: input.value }))
+      return toast("You are offline. Send it again in a moment.");
     input.value = "";
     input.blur(); // Hands the arrow keys back to the paddle.
   });
   input.addEventListener("keydown", ({ key }) => key === "Escape" && input.blur());
   toggle.addEventListener("click", () => {
     const open = document.body.classList.toggle("chatting");
-    toggle.setAttribute("aria-expanded", open);
+    toggle.setAttribute("aria-expanded", String(open));
     setText(toggle, open ? "Back" : "Chat");
     log.scrollTop = log.scrollHeight;
   });

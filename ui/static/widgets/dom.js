@@ -1,39 +1,107 @@
 // Small helpers shared by every page. Text only ever enters the page as text nodes.
 
+/** @import { ByTeam, Team } from "../client/api.js" */
+
+/** @type {Team[]} */
 export const TEAMS = ["L", "R"];
 export const TEAM_NAMES = { L: "Blue", R: "Orange" };
 export const TEAM_COLOURS = { L: "#3ec1ff", R: "#ffa03c" };
 export const reducedMotion = matchMedia("(prefers-reduced-motion: reduce)");
 
-export const byId = (id) => document.getElementById(id);
+/**
+ * @template T
+ * @param {(team: Team) => T} make
+ * @returns {ByTeam<T>}
+ */
+export const byTeam = (make) => ({ L: make("L"), R: make("R") });
+
+/**
+ * An element that the page must have. Its absence is a mistake in a template, so it throws.
+ * @template {Element} [T=HTMLElement]
+ * @param {ParentNode} parent
+ * @param {string} selector
+ * @param {new () => T} [type]
+ * @returns {NoInfer<T>}
+ */
+export function find(parent, selector, type) {
+  const found = parent.querySelector(selector);
+  const wanted = type ?? HTMLElement;
+  if (!(found instanceof wanted)) throw new Error(`The page has no ${wanted.name} at ${selector}.`);
+  return /** @type {T} */ (found);
+}
+
+/**
+ * @template {Element} [T=HTMLElement]
+ * @param {string} id
+ * @param {new () => T} [type]
+ * @returns {NoInfer<T>}
+ */
+export const byId = (id, type) => find(document, `#${id}`, type);
+
+/** @param {HTMLCanvasElement} canvas */
+export const penOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | number | null | undefined>} attributes
+ * @param {(Node | string)[]} children
+ */
 export function element(tag, attributes = {}, ...children) {
   const made = document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value ?? "");
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value ?? ""));
   made.append(...children);
   return made;
 }
 
-/** Writing the same text again would cost a layout and make screen readers repeat it. */
+/**
+ * Writing the same text again would cost a layout and make screen readers repeat it.
+ * @param {Element} target
+ * @param {string | number} text
+ */
 export function setText(target, text) {
-  if (target.textContent !== String(text)) target.textContent = text;
+  if (target.textContent !== String(text)) target.textContent = String(text);
 }
 
+/** @type {number | undefined} */
 let toastTimer;
+
+/** @param {string} text */
 export function toast(text) {
   setText(byId("toast"), text);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => setText(byId("toast"), ""), 3500);
 }
 
-/** Wraps an event handler so that its failure is shown to the person. */
-export const reporting = (action) => (event) => action(event).catch((error) => toast(error.message));
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
-/** Browsers that block storage throw on any use of it; a preference then lasts for this page only. */
+/**
+ * Wraps an event handler so that its failure is shown to the person.
+ * @template {unknown[]} Details
+ * @param {(...details: Details) => Promise<unknown>} action
+ * @returns {(...details: Details) => Promise<unknown>}
+ */
+export const reporting =
+  (action) =>
+  (...details) =>
+    action(...details).catch((error) => toast(messageOf(error)));
+
+/**
+ * Browsers that block storage throw on any use of it; a preference then lasts for this page only.
+ * @param {"localStorage" | "sessionStorage"} storage
+ * @param {string} key
+ * @param {boolean} [value]
+ */
 export function remembered(storage, key, value) {
   try {
-    if (value !== undefined) window[storage].setItem(key, value);
+    if (value !== undefined) window[storage].setItem(key, String(value));
     return window[storage].getItem(key);
   } catch {
     return value ?? null;

@@ -1,9 +1,12 @@
-// What the play page and the projector share: court, score, gauges, banner, status and sound, fed by a Connection.
+// What the play page and the projector share: court, score, gauges, banner, status and sound.
 
 import { Court } from "./court.js";
-import { TEAMS, TEAM_NAMES, byId, counted, element, setText, toast } from "./dom.js";
+import { byId, byTeam, counted, element, find, setText, TEAM_NAMES, TEAMS, toast } from "./dom.js";
 import { Gauge, Scoreboard } from "./panels.js";
 import { Sound } from "./sound.js";
+
+/** @import { Diff, GameBlocks, Team } from "../client/api.js" */
+/** @import { Connection } from "../client/connection.js" */
 
 const STATUS_WORDS = {
   alone: ["Alone", "no other node is connected"],
@@ -12,32 +15,48 @@ const STATUS_WORDS = {
   offline: ["Offline", "reconnecting"],
 };
 
-export const teamPart = (team, selector) => document.querySelector(`.team[data-team="${team}"] ${selector}`);
+/**
+ * @param {Team} team
+ * @param {string} selector
+ */
+export const teamPart = (team, selector) => find(document, `.team[data-team="${team}"] ${selector}`);
 
-/** The words over the court, most urgent first, or null while the ball is in play. */
+/**
+ * The words over the court, most urgent first, or null while the ball is in play.
+ * @param {Connection} connection
+ * @param {Team | null} scorer
+ * @returns {{ title: string | number, detail?: string, team?: Team, count?: boolean } | null}
+ */
 function bannerFor(connection, scorer) {
   const { game, score, serve, party, teams } = connection.state;
   if (connection.dismissal) return { title: "Disconnected", detail: connection.dismissal };
-  if (!connection.online) return party ? { title: "Offline", detail: "Reconnecting. Your seat is kept." } : { title: "Connecting" };
-  if (!game) return { title: "Looking for the game", detail: "Nobody in the invite has answered yet. Still trying." };
-  if (party.phase === "held") return { title: "Get ready", detail: "The host starts the game when everyone is in." };
+  if (!connection.online)
+    return party ? { title: "Offline", detail: "Reconnecting. Your seat is kept." } : { title: "Connecting" };
+  if (!game)
+    return { title: "Looking for the game", detail: "Nobody in the invite has answered yet. Still trying." };
+  if (party.phase === "held")
+    return { title: "Get ready", detail: "The host starts the game when everyone is in." };
   if (party.phase === "paused") return { title: "Paused", detail: "The host has paused this room." };
   if (party.phase === "starting") return { title: party.startsIn, count: true };
   const next = `in ${Math.ceil(serve.inMs / 1000)}`;
   if (score.winner) {
     return { title: `${TEAM_NAMES[score.winner]} wins!`, detail: `Next match ${next}`, team: score.winner };
   }
-  if (serve.inMs && scorer) return { title: `${TEAM_NAMES[scorer]} scores`, detail: `Serve ${next}`, team: scorer };
+  if (serve.inMs && scorer)
+    return { title: `${TEAM_NAMES[scorer]} scores`, detail: `Serve ${next}`, team: scorer };
   if (serve.inMs) return { title: Math.ceil(serve.inMs / 1000), count: true };
-  if (teams.L.players + teams.R.players === 0) return { title: "Waiting for players", detail: "The ball moves while someone plays." };
+  if (teams.L.players + teams.R.players === 0)
+    return { title: "Waiting for players", detail: "The ball moves while someone plays." };
   return null;
 }
 
+/** @param {Connection} connection */
 export function mountGameView(connection) {
   const court = new Court(byId("arena"));
   const scoreboard = new Scoreboard(byId("scoreboard"));
-  const gauges = Object.fromEntries(TEAMS.map((team) => [team, new Gauge(teamPart(team, ".gauge"))]));
+  const gauges = byTeam((team) => new Gauge(teamPart(team, ".gauge")));
   const sound = new Sound(byId("mute"));
+  /** @type {Team | null} */
   let scorer = null;
   let wasHere = false;
 
@@ -46,28 +65,31 @@ export function mountGameView(connection) {
     const banner = byId("banner");
     banner.hidden = !words;
     if (!words) return;
-    if (words.count && banner.querySelector("b").textContent !== String(words.title)) sound.play("count");
+    if (words.count && find(banner, "b").textContent !== String(words.title)) sound.play("count");
     banner.classList.toggle("count", Boolean(words.count));
     banner.dataset.team = words.team ?? "";
-    setText(banner.querySelector("b"), words.title);
-    setText(banner.querySelector("span"), words.detail ?? "");
+    setText(find(banner, "b"), words.title);
+    setText(find(banner, "span"), words.detail ?? "");
   }
 
   function showStatus() {
-    const { status, you } = connection.state;
-    let kind = connection.online ? status.link : "offline";
+    const { game, party, status, you } = connection.state;
+    /** @type {keyof typeof STATUS_WORDS} */
+    let kind = connection.online && status ? status.link : "offline";
     // A guest in a full room is not alone, whatever other nodes the host can reach.
-    if (kind === "alone" && connection.state.game && connection.state.party.url && you?.role !== "owner") kind = "live";
+    if (kind === "alone" && game && party.url && you?.role !== "owner") kind = "live";
     const [word, detail] = STATUS_WORDS[kind];
     byId("status").dataset.link = kind;
     byId("status").title = detail;
-    byId("status").replaceChildren(word, element("span", { class: "detail" }, kind === status?.link ? `· ${detail}` : ""));
+    byId("status").replaceChildren(
+      word,
+      element("span", { class: "detail" }, kind === status?.link ? `· ${detail}` : ""),
+    );
     byId("notice").hidden = !status?.notice;
     setText(byId("notice"), status?.notice ?? "");
   }
 
-  connection.on("change", (changed) => {
-    const { state } = connection;
+  connection.on("change", (changed, state) => {
     if (changed.status) showStatus();
     // The owner alone may come back to a game that the room has left.
     if (changed.party?.movedTo && (state.you?.role !== "owner" || wasHere)) {
@@ -78,6 +100,10 @@ export function mountGameView(connection) {
     showBanner();
   });
 
+  /**
+   * @param {Diff} changed
+   * @param {GameBlocks} state
+   */
   function showGame(changed, state) {
     court.show(changed);
     if (changed.game) {

@@ -4,12 +4,18 @@
 const LONGEST_GUESS_MS = 320;
 
 export class SmoothedValue {
+  /** @type {number | null} */
   #value = null;
   #perSecond = 0;
   #error = 0;
   #since = 0;
   #fadeMs = 50;
 
+  /**
+   * @param {number} value
+   * @param {number} perSecond
+   * @param {number} now
+   */
   report(value, perSecond, now, jump = false) {
     this.#error = jump || this.#value === null ? 0 : this.at(now) - value;
     // Sparse reports need a longer fade, or the motion comes in steps.
@@ -19,9 +25,10 @@ export class SmoothedValue {
     this.#since = now;
   }
 
+  /** @param {number} now */
   at(now) {
     const age = Math.max(0, now - this.#since);
     const travelled = (this.#perSecond * Math.min(age, LONGEST_GUESS_MS)) / 1000;
-    return this.#value + travelled + this.#error * Math.exp(-age / this.#fadeMs);
+    return (this.#value ?? 0) + travelled + this.#error * Math.exp(-age / this.#fadeMs);
   }
 }

@@ -13,9 +13,11 @@ const TUNES_HZ = {
 };
 
 export class Sound {
+  /** @type {AudioContext | null} */
   #audio = null;
   #muted = remembered("localStorage", "muted") === "true";
 
+  /** @param {HTMLElement} button */
   constructor(button) {
     const label = () => setText(button, this.#muted ? "Unmute" : "Mute");
     label();
@@ -25,19 +27,25 @@ export class Sound {
       label();
     });
     // Browsers allow sound only after a gesture. Opening the device is slow, so the press is drawn first.
-    const unlock = () => setTimeout(() => (this.#audio ??= new AudioContext()).resume(), 100);
+    const unlock = () =>
+      setTimeout(() => {
+        this.#audio ??= new AudioContext();
+        this.#audio.resume();
+      }, 100);
     for (const gesture of ["pointerup", "keyup"]) addEventListener(gesture, unlock, { once: true });
   }
 
+  /** @param {keyof typeof TUNES_HZ} tune */
   play(tune) {
-    if (this.#muted || !this.#audio || document.hidden) return;
+    const audio = this.#audio;
+    if (this.#muted || !audio || document.hidden) return;
     TUNES_HZ[tune].forEach((frequency, place) => {
-      const start = this.#audio.currentTime + place * NOTE_SECONDS;
-      const note = new OscillatorNode(this.#audio, { type: "triangle", frequency });
-      const volume = new GainNode(this.#audio);
+      const start = audio.currentTime + place * NOTE_SECONDS;
+      const note = new OscillatorNode(audio, { type: "triangle", frequency });
+      const volume = new GainNode(audio);
       volume.gain.setValueAtTime(0.18, start);
       volume.gain.exponentialRampToValueAtTime(0.001, start + NOTE_SECONDS * 2);
-      note.connect(volume).connect(this.#audio.destination);
+      note.connect(volume).connect(audio.destination);
       note.start(start);
       note.stop(start + NOTE_SECONDS * 2);
     });
