@@ -3,7 +3,7 @@
 
 usage: run.py play | node | sim | ...   any panoptipong command
        run.py test [PYTEST ARGUMENTS]   the tests
-       run.py lint                      ruff, mypy and the import check
+       run.py lint                      the checks of the Python and, with Node.js, the JavaScript
        run.py bench [PART ...]          the benchmarks, beside the peers
 """
 
@@ -20,6 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = str(BIN / "python")
+NODE_MODULES = ROOT / "node_modules"
 OLDEST_PYTHON = (3, 11)
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 
@@ -36,6 +37,20 @@ def install(extras: str) -> None:
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable"]
     if subprocess.call([*pip, f".[{extras}]" if extras else "."], cwd=ROOT, stdout=2):
         sys.exit("Installing failed, as pip says above. Check the network and try again.")
+    stamp.write_text(wanted)
+
+
+def install_js_checks(npm: str) -> None:
+    """Does nothing if they are installed and package.json has not changed since."""
+    stamp = NODE_MODULES / ".installed"
+    wanted = hashlib.sha256((ROOT / "package.json").read_bytes()).hexdigest()
+    if stamp.exists() and stamp.read_text() == wanted:
+        return
+    print(f"Installing into {NODE_MODULES}; this happens once.", file=sys.stderr)
+    # package.json names exact versions, so a lock file would add only download addresses.
+    options = ["--include=dev", "--engine-strict", "--no-package-lock", "--no-audit", "--no-fund"]
+    if subprocess.call([npm, "install", "--loglevel=error", *options], cwd=ROOT, stdout=2):
+        sys.exit("Installing failed, as npm says above.")
     stamp.write_text(wanted)
 
 
@@ -56,10 +71,23 @@ def test(arguments: list[str]) -> int:
     return become(PYTHON, "-m", "pytest", *(arguments or ["-n", "auto", "--maxprocesses", "4"]))
 
 
-def lint() -> int:
+def lint_python() -> bool:
     install("test,lint")
     checks = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
-    return max(subprocess.call([BIN / tool, *rest], cwd=ROOT) for tool, *rest in checks)
+    return all_pass([[str(BIN / tool), *rest] for tool, *rest in checks])
+
+
+def lint_js() -> bool:
+    if not (npm := shutil.which("npm")) or not shutil.which("node"):
+        sys.exit("The JavaScript was not checked: that needs Node.js 18 or newer, and npm.")
+    install_js_checks(npm)
+    return all_pass([[npm, "run", "--silent", check] for check in ("check", "types")])
+
+
+def all_pass(commands: list[list[str]]) -> bool:
+    """Runs every command, so that one failure does not hide the next."""
+    statuses = [subprocess.call(command, cwd=ROOT) for command in commands]
+    return not any(statuses)
 
 
 def main(arguments: list[str]) -> int:
@@ -68,7 +96,7 @@ def main(arguments: list[str]) -> int:
     if arguments[:1] == ["test"]:
         return test(arguments[1:])
     if arguments == ["lint"]:
-        return lint()
+        return 0 if all([lint_python(), lint_js()]) else 1
     if arguments[:1] == ["bench"]:
         install("test,bench")
         os.chdir(ROOT)
