@@ -7,6 +7,8 @@ from collections.abc import Callable
 from statistics import median_high
 
 STEP_MS = 2  # Smaller corrections are rounding.
+SLEPT_MS = 5000
+JUMP_MS = 1000
 
 
 class Clock:
@@ -15,6 +17,8 @@ class Clock:
         self.offset_ms = offset_ms
         self.trusted = False
         """Until it is, this clock gives way to any trusted peer, and peers do not count it."""
+        self.on_doubt: Callable[[], None] = lambda: None
+        self._awake: tuple[int, float] | None = None
         self._samples: dict[bytes, tuple[int, float]] = {}
 
     def now(self) -> int:
@@ -39,7 +43,18 @@ class Clock:
     def forget(self, agent: bytes) -> None:
         self._samples.pop(agent, None)
 
+    def notice_jump(self, steady_s: float) -> None:
+        """Call every few seconds. After a sleep, or a jump of the machine's clock, every sample is void."""
+        before, self._awake = self._awake, (self._wall_ms(), steady_s)
+        if before is None:
+            return
+        passed_ms = (steady_s - before[1]) * 1000
+        jump_ms = round(self._awake[0] - before[0] - passed_ms)
+        if passed_ms > SLEPT_MS or abs(jump_ms) > JUMP_MS:
+            self.offset_ms -= min(jump_ms, 0)  # A jump forward may be a sleep, but time never runs back.
+            self.doubt()
+
     def doubt(self) -> None:
-        """After a sleep, or a jump of the machine's own clock, every sample is void."""
         self.trusted = False
         self._samples.clear()
+        self.on_doubt()

@@ -12,23 +12,24 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from crdt.rules import LIVE, PRESETS, Rules, RulesError, rules_from_settings
+from crdt.pong.rules import LIVE, PRESETS, Rules, RulesError, rules_from_settings
 from node.errors import Problem
-from node.folder import DataFolder
 from node.invite import SECRET_BYTES, Invite
 from node.net.address import Address, is_loopback
 from node.net.interfaces import EVERY_INTERFACE, local_hosts
 from node.node import Node
-from node.store import Store
-from node.world import World, wait_for_event
-from zomes.errors import Refusal
+from node.runner.action_queue import Action
+from node.runner.readiness import Readiness
+from node.storage.folder import DataFolder
+from node.storage.store import Store
+from node.world import World
+from zomes.api.errors import Refusal
 
 if TYPE_CHECKING:
-    from node.lan import Lan
+    from node.net.lan import Lan
 
 log = logging.getLogger(__name__)
 
-RULES_PATIENCE_S = 3.0
 DEFAULT_UDP_PORT = 47470
 SOCKET_BUFFER_BYTES = 4 * 2**20
 ADDRESS_CHECK_S = 3.0
@@ -115,18 +116,22 @@ async def _open_game(node: Node, options: Options) -> None:
     """The invite's game, or the last one; a new one if there is neither, or other rules are asked for."""
     game = node.store.setting("game")
     if options.invite:
-        node.seeds.add(options.invite.addresses)
+        node.bootstrap.add(options.invite.addresses)
         game = options.invite.game
-        room = node.open(game, make_current=True)
-        if options.rules and not await wait_for_event(room.opened, RULES_PATIENCE_S):
+        runner = node.open(game, make_current=True)
+        try:
+            if options.rules:
+                await runner.queue.submit(Action(lambda: None, needs=Readiness.JOINING))
+        except Refusal:
             log.warning("No peer has answered yet, so --rules is set aside for the invite's own game.")
             return
-    founding = game and node.get(game)
+    founding = game and node.replica.get(game)
     if game and (options.rules is None or (founding and founding.content.rules == options.rules)):
         node.open(game, make_current=True)
     else:
         if options.invite:
             log.warning("That game has other rules, so this is a new one. Leave out --rules to join it.")
+        await node.ask_the_time()
         node.found(options.rules or LIVE)
 
 
@@ -147,7 +152,7 @@ async def _follow_addresses(node: Node, sock: socket.socket, lan: "Lan | None") 
 
 
 async def _join_lan(stack: AsyncExitStack, sock: socket.socket) -> "Lan":
-    from node.lan import join_lan
+    from node.net.lan import join_lan
 
     host = sock.getsockname()[0]
     if is_loopback((host, 0)):
@@ -165,7 +170,7 @@ async def _look_on_lan(lan: "Lan", local: list[Address], folder: DataFolder) -> 
 
 
 def _call_neighbours(node: Node, lan: "Lan") -> None:
-    lan.on_found = lambda found: node.seeds.add(found.addresses) if found.secret == node.secret else None
+    lan.on_found = lambda found: node.bootstrap.add(found.addresses) if found.secret == node.secret else None
     for found in lan.games:
         lan.on_found(found)
 
@@ -200,7 +205,7 @@ async def launch(options: Options) -> AsyncIterator[Node]:
                 raise Problem(refusal.message) from refusal
             options.folder.remember_store(options.folder.store_for(secret))
             if lan or not bound_to_one:
-                node.tasks.spawn(_follow_addresses(node, sock, lan))
+                node.tasks.keep_running(_follow_addresses, node, sock, lan)
             yield node
         finally:
             node.close()

@@ -9,7 +9,7 @@ import subprocess
 import sys
 
 from node.errors import Problem
-from node.sim.scenario import read_scenario, shipped
+from node.sim.scenario_file import read_scenario, shipped
 
 
 def main() -> int:

@@ -9,13 +9,13 @@ from random import Random
 from statistics import median
 from typing import Any, NamedTuple
 
-from crdt.ballots import MOVES, Ballots, Tally, Vote
-from crdt.court import LEFT, RIGHT
-from crdt.marks import first_mark
-from crdt.rules import Rules
-from crdt.timeline import Leg
-from node.bots.builtin import human
-from node.bots.sight import look
+from crdt.pong.court import LEFT, RIGHT
+from crdt.pong.marks import first_mark
+from crdt.pong.policies import human
+from crdt.pong.reducer import Leg
+from crdt.pong.rules import Rules
+from crdt.pong.sight import look
+from crdt.pong.tallies import MOVES, Ballots, Tally, Vote
 from node.launch import read_rules
 
 TEAM_SIZES = (1, 5, 50)

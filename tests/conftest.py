@@ -1,11 +1,18 @@
+import asyncio
 import functools
+import inspect
+import logging
 from contextlib import ExitStack
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from node.scripting import slot
 from node.sim.loop import run_virtually
 from scripts.nodes import NodeProcess
+from tests.node.scripting.folder import Folder
+from tests.ui.harness import Venue
+from ui.commands.common import run_async
 
 settings.register_profile(
     "seeded",
@@ -35,3 +42,30 @@ def start_node(tmp_path):
         yield lambda name, *arguments, **options: running.enter_context(
             NodeProcess(tmp_path / name, *arguments, **options)
         )
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(slot, "TURN_S", 60)  # A busy machine must not make a quick script slow.
+    return Folder(tmp_path / "scripts")
+
+
+@pytest.fixture
+def venue(tmp_path, caplog):
+    """Starts nodes and clients for an async test, and fails it if a node logs an error."""
+    yield Venue(tmp_path)
+    assert not [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR]
+
+
+def pytest_pyfunc_call(pyfuncitem):
+    test = pyfuncitem.obj
+    if not inspect.iscoroutinefunction(test):
+        return None
+    arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
+
+    async def run():
+        async with arguments["venue"].stack, asyncio.timeout(150):
+            await test(**arguments)
+
+    run_async(run())
+    return True

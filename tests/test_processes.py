@@ -1,12 +1,18 @@
 """The product as its users run it: real processes over real UDP."""
 
+import json
+import os
+import signal
 import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from urllib.request import urlopen
 
 import pytest
 
 from scripts.nodes import PANOPTIPONG, ROOT, wait_until
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
 
 
 def agreed_state(*nodes):
@@ -115,3 +121,40 @@ def test_a_port_or_folder_in_use_gets_the_next_step(start_node, tmp_path):
     assert "the port is in use" in complaint(tmp_path, "--http", other.url.removeprefix("http://"))[1]
     code, line = complaint(tmp_path, "--data-dir", str(other.folder), other.invite)
     assert code == 1 and f"panoptipong node {other.invite} --data-dir" in line
+
+
+@posix_only
+def test_a_hang_up_ends_the_node_cleanly(start_node):
+    node = start_node("node")
+    node.process.send_signal(signal.SIGHUP)
+    assert node.process.wait(10) == 0
+    assert not list(node.folder.glob("networks/*-wal"))
+
+
+@posix_only
+def test_a_stopped_terminal_does_not_freeze_the_node(start_node, tmp_path):
+    import pty
+    import termios
+
+    (scripts := tmp_path / "scripts").mkdir()
+    terminal, line = pty.openpty()
+    (tmp_path / "node.log").symlink_to(os.ttyname(line))
+    node = start_node("node", "--scripts", str(scripts))
+    termios.tcflow(line, termios.TCOOFF)
+    (scripts / "broken.py").write_text("print('loading')\n1 / 0")
+    wait_until(lambda: "ZeroDivisionError" in urlopen(f"{node.url}/bots", timeout=10).read().decode())
+    assert node.call("register") == "L"
+    termios.tcflow(line, termios.TCOON)
+    assert os.read(terminal, 7) == b"loading"
+    node.stop()
+    for end in (terminal, line):
+        os.close(end)
+
+
+def test_export_writes_the_game_last_played_and_names_it(start_node, tmp_path):
+    node = start_node("node")
+    game = node.call("lobby/createGame", name="Second")
+    node.call(f"register?game={game}")
+    assert json.load(urlopen(f"{node.url}/inspector.json"))["game"] == game
+    command = [*PANOPTIPONG, "export", "--data-dir", node.folder, "--out", tmp_path / "game.pong"]
+    assert f'Wrote game {game[:12]} "Second" to' in subprocess.check_output(command, cwd=ROOT, text=True)

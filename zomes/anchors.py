@@ -8,11 +8,11 @@ from typing import Any
 
 from crdt.codec import Invalid, text
 from crdt.entry import MAX_ANCHOR_TEXT_BYTES, MAX_ANCHOR_TYPE_BYTES, Anchor, Entry
-from crdt.rules import Rules
-from zomes.arguments import only
-from zomes.errors import bad_request
-from zomes.keys import tag_key
-from zomes.schema import Call, EntryType, Lookup, Zome
+from crdt.pong.rules import Rules
+from zomes.api.arguments import only
+from zomes.api.errors import bad_request
+from zomes.api.keys import tag_key
+from zomes.api.schema import Call, EntryType, Lookup, Zome
 
 DIRECTORY = "anchors"
 """The type of the anchors that list the others: ("anchors", T) links the texts of type T."""
@@ -46,7 +46,7 @@ def _named(call: Call) -> Anchor:
             f"anchorType must be 1 to {MAX_ANCHOR_TYPE_BYTES} bytes of text on one line, "
             f"and anchorText at most {MAX_ANCHOR_TEXT_BYTES}."
         )
-    return Anchor(call.table.game.id, anchor_type, anchor_text)
+    return Anchor(call.game.id, anchor_type, anchor_text)
 
 
 def _directory(anchor: Anchor) -> Anchor:
@@ -55,6 +55,10 @@ def _directory(anchor: Anchor) -> Anchor:
 
 def _is_listed(call: Call, anchor: Anchor) -> bool:
     return call.host.count(tag_key(anchor.game, anchor.id)) > 0
+
+
+async def _listed_texts(call: Call, anchor: Anchor) -> set[str]:
+    return {entry.content.text async for entry in call.host.get_links(_directory(anchor), MAX_LINKS)}
 
 
 async def make(call: Call) -> str:
@@ -66,21 +70,19 @@ async def make(call: Call) -> str:
 
 async def exists(call: Call) -> bool:
     anchor = _named(call)
-    if _is_listed(call, anchor) or await call.host.get_links(anchor, 1):
+    if _is_listed(call, anchor) or [entry async for entry in call.host.get_links(anchor, 1)]:
         return True
-    await call.host.get_links(_directory(anchor), MAX_LINKS)
-    return _is_listed(call, anchor)
+    return anchor.text in await _listed_texts(call, anchor)
 
 
 async def texts(call: Call) -> list[str]:
     anchor = _named(call)
-    listed = {entry.content.text for entry in await call.host.get_links(_directory(anchor), MAX_LINKS)}
-    return sorted(listed.union(call.host.anchor_texts(anchor.game, anchor.type)))
+    return sorted({*await _listed_texts(call, anchor), *call.host.anchor_texts(anchor.game, anchor.type)})
 
 
 async def get_links(call: Call) -> list[dict[str, Any]]:
-    links = await call.host.get_links(_named(call), MAX_LINKS)
-    return [call.entry_types[entry.type].to_json(entry) for entry in links]
+    links = call.host.get_links(_named(call), MAX_LINKS)
+    return [call.entry_types[entry.type].to_json(entry) async for entry in links]
 
 
 ZOME = Zome(

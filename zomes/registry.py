@@ -4,9 +4,9 @@ from importlib import import_module
 
 from crdt.codec import Invalid
 from crdt.entry import Entry
-from crdt.rules import LIVE
-from zomes.founding import FOUNDING, rules_for
-from zomes.schema import Lookup, Zome
+from crdt.pong.rules import LIVE
+from zomes.api.schema import Lookup, Zome
+from zomes.lobby.founding import FOUNDING, rules_for
 
 # A new zome is a module of this package with a ZOME, and its name here.
 NAMES = ("anchors", "voting", "lobby", "chat")

@@ -10,11 +10,11 @@ from node.archive.file import BadFile
 from node.archive.index import Row, Step
 from node.archive.legs import Replayer
 from node.archive.recording import Recording
-from zomes.attestation import ATTESTATION
-from zomes.keys import lane_key, tag_key
+from zomes.api.keys import lane_key, tag_key
+from zomes.api.schema import Waiting
 from zomes.registry import ENTRY_TYPES, validate
-from zomes.schema import Waiting
-from zomes.votes import VOTE
+from zomes.voting.attestation import ATTESTATION
+from zomes.voting.votes import VOTE
 
 Voter = tuple[bytes, int, bool]
 """An agent, a team, and whether the votes are those of the bot that fills an empty side."""
@@ -86,7 +86,7 @@ def check_votes(recording: Recording, blocks: range) -> Votes:
             if entry.time < layout.horizon:
                 voters.append((entry.author, entry.content.vote.team, entry.content.by_filler))
                 raws.append(entry.raw)
-        recording.blocks.put(number, entries)
+        recording.blocks[number] = entries
     try:
         confirmed = _confirm_marks(recording, blocks)
     except (Invalid, Waiting):  # A neighbour's vote is bad, and the piece that holds it will say which.

@@ -15,15 +15,15 @@ from typing import BinaryIO, NamedTuple
 from crdt.entry import entry_id, parse
 from node.archive import file
 from node.archive.fetch import Gap, fetch_history, gaps, known_addresses, visitor
-from node.archive.shelf import opened
+from node.archive.stored_games import opened
 from node.errors import Problem
-from node.positions import TIME_SHIFT
-from node.replica import COMMIT_AFTER_S
-from node.store import Store
+from node.storage.positions import TIME_SHIFT
+from node.storage.replica import COMMIT_AFTER_S
+from node.storage.store import Store
 from node.world import World
-from zomes.founding import FOUNDING
-from zomes.keys import game_key
-from zomes.votes import VOTE
+from zomes.api.keys import game_key
+from zomes.lobby.founding import FOUNDING
+from zomes.voting.votes import VOTE
 
 REPORT_EVERY_S = 0.2
 REPORT_EVERY_ENTRIES = 4096
@@ -130,12 +130,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 async def _fetch(store: Store, copy: Store, game: bytes, progress: Progress) -> int:
     """If any peer answers, fill `copy` with the store's entries and the rest of the game's."""
     async with visitor(store.setting("secret"), known_addresses(store), copy) as node:
-        if not node.seeds.peers():
+        if not node.bootstrap.peers():
             return 0
         node.replica.commit()
         store.copy_to(copy)
         node.replica.keep(game)
-        held, fetching = copy.count(game_key(game)), node.tasks.spawn(fetch_history(node, game))
+        held, fetching = (
+            copy.count(game_key(game)),
+            node.tasks.spawn(fetch_history(node.network, node.replica, node.tasks, game)),
+        )
         while not fetching.done():
             await asyncio.wait([fetching], timeout=REPORT_EVERY_S)
             progress("Fetching", copy.count(game_key(game)) - held, None)

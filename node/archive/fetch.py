@@ -8,21 +8,23 @@ from typing import NamedTuple
 
 from nacl.signing import SigningKey
 
-from crdt.court import LEFT, RIGHT, TEAMS
 from crdt.entry import Anchor, check_signature
-from crdt.marks import Mark
-from node.dht import K
+from crdt.pong.court import LEFT, RIGHT, TEAMS
+from crdt.pong.marks import Mark
+from node.dht.routing import K
 from node.launch import bind
 from node.net.address import Address, is_loopback
 from node.net.interfaces import EVERY_INTERFACE
 from node.net.link import Link
 from node.node import Node
-from node.replica import Replica
-from node.store import Store
-from node.world import World, wait_for_event
-from zomes.attestation import marks_anchor
-from zomes.keys import anchor_key, game_key
-from zomes.votes import votes_anchor
+from node.storage.replica import Replica
+from node.storage.store import Store
+from node.sync.peer_services import PeerServices
+from node.tasks import Tasks, wait_for_event
+from node.world import World
+from zomes.api.keys import anchor_key, game_key
+from zomes.voting.attestation import marks_anchor
+from zomes.voting.votes import votes_anchor
 
 LOOPBACK = "127.0.0.1"
 ANSWER_PATIENCE_S = 1.5
@@ -54,9 +56,9 @@ async def visitor(secret: bytes, addresses: list[Address], scratch: Store) -> As
         node = Node(SigningKey.generate(), secret, scratch, World())
         await asyncio.get_running_loop().create_datagram_endpoint(lambda: node.wire, sock=sock)
         try:
-            node.seeds.remembered = addresses
+            node.bootstrap.remembered = addresses
             node.start([sock.getsockname()] if local else [], bound_to_one=local)
-            if await wait_for_event(node.seeds.tried, ANSWER_PATIENCE_S):
+            if await wait_for_event(node.bootstrap.tried, ANSWER_PATIENCE_S):
                 await asyncio.sleep(OTHERS_PATIENCE_S)
             yield node
         finally:
@@ -64,7 +66,7 @@ async def visitor(secret: bytes, addresses: list[Address], scratch: Store) -> As
             await asyncio.sleep(0)
 
 
-async def fetch_history(node: Node, game: bytes) -> int:
+async def fetch_history(net: PeerServices, replica: Replica, tasks: Tasks, game: bytes) -> int:
     """Take in all that peers and the game's holders have of it. Gives how many of them answered in full."""
     pulled: dict[Link, bool] = {}
 
@@ -74,21 +76,21 @@ async def fetch_history(node: Node, game: bytes) -> int:
             if link not in pulled:
                 pulled[link] = False
                 for _ in range(PULL_TRIES):
-                    held = node.count(game_key(game))
-                    pulled[link] = await node.repair.pull(link, game_key(game))
-                    if pulled[link] or node.count(game_key(game)) == held:
+                    held = net.store.count(game_key(game))
+                    pulled[link] = await net.repair.pull(link, game_key(game))
+                    if pulled[link] or net.store.count(game_key(game)) == held:
                         break
 
-    holders = node.tasks.spawn(node.dht.lookup(game))
-    await pull_from(node.seeds.peers())
+    holders = tasks.spawn(net.dht.lookup(game))
+    await pull_from(net.bootstrap.peers())
     await pull_from(await holders)
     # With fewer nodes than that, each holds everything, and all have now been asked.
     if len(holders.result()) >= K:
         asked: set[Anchor] = set()
-        while anchors := [anchor for anchor in _anchors(node.replica, game) if anchor not in asked]:
+        while anchors := [anchor for anchor in _anchors(replica, game) if anchor not in asked]:
             for anchor in anchors:
                 asked.add(anchor)
-                await pull_from(await node.dht.holders(anchor.id))
+                await pull_from(await net.dht.holders(anchor.id))
     return sum(pulled.values())
 
 

@@ -31,7 +31,7 @@ def damaged(what: str) -> BadFile:
     return BadFile(f"is damaged: {what}. Get another copy, or export the game again.")
 
 
-class Kind(IntEnum):
+class BlockKind(IntEnum):
     """Blocks come in this order."""
 
     HEADER = 0
@@ -60,12 +60,12 @@ def _checksum(before: bytes, frame: bytes, payload: bytes) -> bytes:
 def write(out: BinaryIO, header: Header, records: Iterable[bytes], votes: Iterable[bytes]) -> None:
     """Both runs of entries must be in order of time, then id."""
 
-    def blocks() -> Iterator[tuple[Kind, bytes]]:
-        yield Kind.HEADER, _HEADER.pack(FILE_FORMAT, header.moment) + header.founding
-        for kind, raws in ((Kind.RECORDS, iter(records)), (Kind.VOTES, iter(votes))):
+    def blocks() -> Iterator[tuple[BlockKind, bytes]]:
+        yield BlockKind.HEADER, _HEADER.pack(FILE_FORMAT, header.moment) + header.founding
+        for kind, raws in ((BlockKind.RECORDS, iter(records)), (BlockKind.VOTES, iter(votes))):
             while batch := list(islice(raws, BLOCK_ENTRIES)):
                 yield kind, b"".join([len(raw).to_bytes(2) + raw for raw in batch])
-        yield Kind.END, b""
+        yield BlockKind.END, b""
 
     out.write(before := MAGIC)
     for kind, payload in blocks():
@@ -85,7 +85,7 @@ class Reader:
         version = int.from_bytes(payload[:2])
         if version > FILE_FORMAT:
             raise BadFile(f"has format {version}, from a newer Panoptipong; upgrade to open it.")
-        if kind != Kind.HEADER or version != FILE_FORMAT or len(payload) <= _HEADER.size:
+        if kind != BlockKind.HEADER or version != FILE_FORMAT or len(payload) <= _HEADER.size:
             raise damaged("it has no header")
         self.header = Header(_HEADER.unpack_from(payload)[1], payload[_HEADER.size :])
         if self.header.moment > MAX_TIME:
@@ -93,12 +93,12 @@ class Reader:
 
     def blocks(self) -> Iterator[Block]:
         """Every block of entries. The file is known to be whole only once these have run out."""
-        offset, last_kind = self._first, int(Kind.RECORDS)
+        offset, last_kind = self._first, int(BlockKind.RECORDS)
         while True:
             kind, payload, following = self._read(offset)
-            if not last_kind <= kind <= Kind.END:
+            if not last_kind <= kind <= BlockKind.END:
                 raise damaged(f"the block at byte {offset:,} is out of place")
-            if kind == Kind.END:
+            if kind == BlockKind.END:
                 if payload or self._source.read(1):
                     raise damaged("something follows its end")
                 return

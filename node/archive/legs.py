@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from crdt.ballots import Ballots
-from crdt.court import TEAMS
-from crdt.marks import Mark
-from crdt.timeline import Leg
-from zomes.game import Game
+from crdt.pong.court import TEAMS
+from crdt.pong.marks import Mark
+from crdt.pong.reducer import Leg
+from crdt.pong.tallies import Ballots
+from node.runner.game_state import GameState
 
 
-def match_of(game: Game, mark: Mark) -> int:
+def match_of(game: GameState, mark: Mark) -> int:
     """The match that the play after a mark belongs to."""
     return mark.rally.score_in_play(game.rules)[0]
 
@@ -19,7 +19,7 @@ def match_of(game: Game, mark: Mark) -> int:
 class Replayer:
     """Holds the votes of a few seconds, and loads none twice while it moves forwards."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: GameState) -> None:
         self._game = game
         self.ballots = Ballots(game.rules)
         self._first = self._end = 0
@@ -63,7 +63,7 @@ class Replayer:
 class Lineage:
     """The marks that lead to a game's present: the attested ones, then those that only the votes give."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: GameState) -> None:
         self._game = game
         marks = [leg.mark for leg in game.position().legs]
         self.tip = marks[-1]
@@ -98,7 +98,7 @@ class Lineage:
         return (found for found in map(self.mark, ids) if found and found.depth < mark.depth)
 
 
-def finished_matches(game: Game, newest: int | None = None) -> list[dict[str, Any]]:
+def finished_matches(game: GameState, newest: int | None = None) -> list[dict[str, Any]]:
     """Oldest first."""
     rallies = [mark.rally for mark in islice(Lineage(game).match_ends(), newest)]
     return [

@@ -1,19 +1,18 @@
-"""A game file as the zomes' host: it answers what `Game` would ask a node's store, as of the export."""
+"""A game file that answers what a game's state would ask a node's store, as of the export."""
 
 from array import array
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from typing import cast
+
+from cachetools import FIFOCache
 
 from crdt.entry import MAX_TIME, Entry, parse
 from node.archive.file import Reader
 from node.archive.index import Index
-from node.recent import Recent
-from zomes.game import Game
-from zomes.host import Host
-from zomes.keys import game_key
+from node.runner.game_state import GameState
+from zomes.api.keys import game_key
 from zomes.registry import validate
 
 CACHED_BLOCKS = 96
@@ -40,12 +39,13 @@ class Recording:
         self.layout = layout
         self._source = layout.file.open("rb")
         self.reader = Reader(self._source)
+        self.now = self.reader.header.moment
         self.index = Index(layout.index)
         self.founding = parse(self.reader.header.founding)
         validate(self.founding, lambda _: None)
-        self._named = {self.founding.id: self.founding}
-        self.blocks: Recent[int, list[Entry]] = Recent(CACHED_BLOCKS)
-        self.game = Game(cast(Host, self), self.founding)  # A game only reads.
+        self._named: FIFOCache[bytes, Entry] = FIFOCache(CACHED_RECORDS)
+        self.blocks: FIFOCache[int, list[Entry]] = FIFOCache(CACHED_BLOCKS)
+        self.game = GameState(self, self.founding)
 
     def close(self) -> None:
         self._source.close()
@@ -56,13 +56,10 @@ class Recording:
         validate(entry, self.get)
         return entry
 
-    def now(self) -> int:
-        return self.reader.header.moment
-
     def get(self, entry_id: bytes) -> Entry | None:
+        if entry_id == self.founding.id:
+            return self.founding
         if (entry := self._named.get(entry_id)) is None and (raw := self.index.raw(entry_id)):
-            if len(self._named) > CACHED_RECORDS:
-                self._named = {self.founding.id: self.founding}
             entry = self._named[entry_id] = self.load(raw)
         return entry
 
@@ -73,7 +70,7 @@ class Recording:
             return [self.load(raw) for raw in self.index.under(key, since, until, newest)]
         times, found = self.layout.vote_times, []
         for number in range(max(bisect_left(times, since) - 1, 0), bisect_left(times, until)):
-            votes = self.blocks.get(number) or self.blocks.put(number, self._votes_in(number))
+            votes = self.blocks[number] = self.blocks.get(number) or self._votes_in(number)
             found += votes[bisect_left(votes, since, key=_TIME) : bisect_left(votes, until, key=_TIME)]
         return found
 

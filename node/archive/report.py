@@ -3,13 +3,14 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from crdt.court import TEAMS
+from crdt.pong.court import TEAMS
 from node.archive.legs import finished_matches
 from node.archive.recording import Recording
 from node.archive.verify import Verified
-from zomes.keys import lane_key
-from zomes.membership import MEMBERSHIP, Kind
-from zomes.teams import FILLER_NAME
+from node.runner.balancing import FILLER_NAME
+from zomes.api.game import SeatKind
+from zomes.api.keys import lane_key
+from zomes.voting.membership import MEMBERSHIP
 
 MEMBERSHIPS_READ = 2000
 
@@ -21,7 +22,7 @@ def report(result: Verified) -> dict[str, Any]:
         "game": game.id.hex(),
         "name": game.name,
         "rules": game.rules.settings(),
-        "exported": result.recording.now(),
+        "exported": result.recording.now,
         "entries": result.entries,
         "votes": result.votes.total(),
         "digest": game.digest(),
@@ -57,16 +58,16 @@ def _players(result: Verified) -> list[dict[str, Any]]:
 
 
 def _name(recording: Recording, agent: bytes) -> str:
-    """Its owner or else its first seat, and how many others it had when each of its benches was fullest."""
-    seats: list[tuple[Kind, str]] = []
+    """Its owner or else its first seat, and how many others it had when each of its sides was fullest."""
+    seats: list[tuple[SeatKind, str]] = []
     people = 0
     for team in TEAMS:
         lane = lane_key(recording.founding.id, MEMBERSHIP.name, agent, team)
         newest_first = (entry.content for entry in reversed(recording.query(lane, newest=MEMBERSHIPS_READ)))
         if fullest := max(newest_first, key=lambda membership: membership.people, default=None):
-            seats += [(kind, name) for kind, name in fullest.named if kind is not Kind.FILLER]
+            seats += [(kind, name) for kind, name in fullest.named if kind is not SeatKind.FILLER]
             people += fullest.people
-    owners = [name for kind, name in seats if kind is Kind.OWNER]
+    owners = [name for kind, name in seats if kind is SeatKind.OWNER]
     others = people - max(len(owners), 1)  # An owner who changed sides is still one person.
     name = next(iter(owners or (name for _, name in seats)), "")
     return f"{name} and {others:,} more" if others > 0 else name

@@ -16,17 +16,17 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from crdt.codec import Invalid
 from crdt.entry import Entry, check_signature, parse
-from crdt.marks import Mark
+from crdt.pong.marks import Mark
 from node.archive.checks import Records, Voter, check_records, check_votes, rejected
-from node.archive.crew import Crew, usable_cores
-from node.archive.file import BadFile, Kind, Reader
+from node.archive.file import BadFile, BlockKind, Reader
 from node.archive.legs import Lineage, Replayer
 from node.archive.recording import Layout, Recording
+from node.archive.worker_pool import WorkerPool, usable_cores
 from node.errors import Problem
-from node.node import EARLY_MS
-from zomes.founding import FOUNDING
+from node.storage.positions import EARLY_MS
+from zomes.api.schema import Waiting
+from zomes.lobby.founding import FOUNDING
 from zomes.registry import validate
-from zomes.schema import Waiting
 
 Progress = Callable[[int, int], None]
 """Told how many entries are done, and how many there are."""
@@ -61,10 +61,10 @@ def verified(path: Path, progress: Progress = lambda done, total: None, cores: i
             layout, entries = _survey(path, scratch / "records.sqlite")
             result = Verified(stack.enter_context(closing(Recording(layout))), entries)
             with closing(sqlite3.connect("")) as confirmed:  # The empty name is a temporary file.
-                with closing(Crew(result.recording, cores or usable_cores())) as crew:
-                    result.cores = crew.size
-                    done = _index_records(result, crew, progress)
-                    _count_votes(result, crew, confirmed, lambda votes: progress(done + votes, entries))
+                with closing(WorkerPool(result.recording, cores or usable_cores())) as pool:
+                    result.cores = pool.size
+                    done = _index_records(result, pool, progress)
+                    _count_votes(result, pool, confirmed, lambda votes: progress(done + votes, entries))
                 _walk_back(result, confirmed)
         except BadFile as problem:
             raise Problem(f"{path} {problem}") from problem
@@ -87,7 +87,7 @@ def _survey(path: Path, index: Path) -> tuple[Layout, int]:
             _check_founding(parse(raw))
             for offset, kind, raws in reader.blocks():
                 entries += len(raws)
-                if kind == Kind.RECORDS:
+                if kind == BlockKind.RECORDS:
                     layout.record_offsets.append(offset)
                 else:
                     layout.vote_offsets.append(offset)
@@ -104,10 +104,10 @@ def _check_founding(entry: Entry) -> None:
     validate(entry, lambda _: None)
 
 
-def _index_records(result: Verified, crew: Crew, progress: Progress) -> int:
+def _index_records(result: Verified, pool: WorkerPool, progress: Progress) -> int:
     recording, rest, done = result.recording, Records(), 1
     recording.index.create()
-    for piece in crew.run(check_records, len(recording.layout.record_offsets)):
+    for piece in pool.run(check_records, len(recording.layout.record_offsets)):
         recording.index.add(piece.rows, piece.marks)
         rest.waiting += piece.waiting
         for lane, head in piece.heads.items():
@@ -126,11 +126,11 @@ def _index_records(result: Verified, crew: Crew, progress: Progress) -> int:
 
 
 def _count_votes(
-    result: Verified, crew: Crew, confirmed: sqlite3.Connection, progress: Callable[[int], None]
+    result: Verified, pool: WorkerPool, confirmed: sqlite3.Connection, progress: Callable[[int], None]
 ) -> None:
     recording, done = result.recording, 0
     confirmed.execute("CREATE TABLE legs (mark BLOB PRIMARY KEY, parent BLOB) WITHOUT ROWID")
-    for piece in crew.run(check_votes, len(recording.layout.vote_offsets)):
+    for piece in pool.run(check_votes, len(recording.layout.vote_offsets)):
         result.votes += piece.counts
         result.latest |= piece.latest
         confirmed.executemany("INSERT OR IGNORE INTO legs VALUES (?, ?)", piece.confirmed)

@@ -5,24 +5,28 @@ from typing import Any
 
 from kademlia.node import Node as Key
 
-from crdt.court import LEFT, RIGHT
 from crdt.entry import NO_GAME, Anchor
-from node.dht import K
+from crdt.pong.court import LEFT, RIGHT
+from node.dht.routing import K
 from node.net.link import Link, Message
 from node.node import Node
-from node.positions import END, TIME_SHIFT, position
-from node.store import Fingerprint
-from zomes.attestation import marks_anchor
-from zomes.founding import GAMES
-from zomes.keys import anchor_key
-from zomes.membership import members_anchor
+from node.storage.positions import END, TIME_SHIFT, position
+from node.storage.store import Fingerprint
+from zomes.api.keys import anchor_key
+from zomes.lobby.founding import GAMES
 from zomes.registry import ENTRY_TYPES
+from zomes.voting.attestation import marks_anchor
+from zomes.voting.membership import members_anchor
 
 PAGE_ANCHORS = 12
 PAGE_ENTRIES = 50
 IN_FLIGHT_MS = 2000
 """Entries newer than this may still be on their way, so holders are compared without them."""
 LOOKUP_PATIENCE_S = 3.0
+
+
+def named(game: bytes | None, otherwise: bytes, anchor_type: str, text: str) -> Anchor:
+    return Anchor(game or (NO_GAME if anchor_type == GAMES.type else otherwise), anchor_type, text)
 
 
 def listing(node: Node, game: bytes, before: int | None) -> dict[str, Any]:
@@ -71,7 +75,7 @@ def _nearest(node: Node, anchor: Anchor) -> list[Link]:
 
 
 async def _compare(node: Node, link: Link, key: int) -> str:
-    bounds = [0, position(node.now() - IN_FLIGHT_MS)]
+    bounds = [0, position(node.clock.now() - IN_FLIGHT_MS)]
     ours = node.store.fingerprint(key, *bounds)
 
     async def has_other_than(fingerprint: Fingerprint) -> bool | None:

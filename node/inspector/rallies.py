@@ -5,12 +5,13 @@ from functools import lru_cache
 from typing import Any
 
 from crdt.entry import parse
-from crdt.marks import Mark
-from crdt.rules import Rules
-from node.node import Node
-from zomes.attestation import ATTESTATION, marks_anchor
-from zomes.game import Game
-from zomes.keys import anchor_key
+from crdt.pong.marks import Mark
+from crdt.pong.rules import Rules
+from node.runner.game_state import GameState
+from node.storage.positions import horizon
+from node.storage.store import Store
+from zomes.api.keys import anchor_key
+from zomes.voting.attestation import ATTESTATION, marks_anchor
 
 MAX_RALLIES = 24
 MAX_LINE_MARKS = 400
@@ -25,10 +26,10 @@ def _attested(raw: bytes, rules: Rules) -> tuple[bytes, Mark]:
 
 
 class Tree:
-    def __init__(self, node: Node, game: Game) -> None:
+    def __init__(self, store: Store, game: GameState) -> None:
         self._game = game
-        rows = node.store.rows(anchor_key(marks_anchor(game.id)), 0, node.horizon(), MAX_ATTESTATIONS)
-        self._standings = {agent: standing.mark for agent, standing in game.forks.standings.items()}
+        rows = store.rows(anchor_key(marks_anchor(game.id)), 0, horizon(game.now), MAX_ATTESTATIONS)
+        self._standings = {agent: standing.mark for agent, standing in game.forks.stances.items()}
         self._attestations = [*(_attested(raw, game.rules) for *_, raw in rows), *self._standings.items()]
         position = game.position()
         self._tip = position.mark

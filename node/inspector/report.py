@@ -4,47 +4,49 @@ import asyncio
 from typing import Any
 
 from crdt.codec import HASH_BYTES
-from crdt.court import LEFT, RIGHT
-from node.dht import K, node_id
+from crdt.pong.court import LEFT, RIGHT
+from node.dht.routing import K, node_id
 from node.inspector.anchors import listing
 from node.inspector.rallies import Tree
 from node.net.link import Link, Relayed
 from node.node import Node
-from node.room import Room
+from node.runner.game_state import GameState
+from node.runner.readiness import Readiness
+from node.runner.runner import Runner
 
 MAX_PEERS = 600  # More than a game can have, and those come first.
 ROLLBACKS = ("return", "point", "settled")
 
 
-def report(room: Room, anchors_before: int | None = None) -> dict[str, Any]:
-    node, table = room.node, room.table
-    tree = Tree(node, table.game) if table else None
-    links = sorted(node.wire.links.values(), key=lambda link: (link not in room.mesh.peers, link.peer))
-    peers = [_peer(room, tree, link) for link in links[:MAX_PEERS]]
+def report(node: Node, runner: Runner, status: str, anchors_before: int | None = None) -> dict[str, Any]:
+    game = runner.game() if runner.readiness > Readiness.SEARCHING else None
+    tree = Tree(node.store, game) if game else None
+    links = sorted(node.wire.links.values(), key=lambda link: (link not in runner.peers.parts, link.peer))
+    peers = [_peer(node, runner, tree, link) for link in links[:MAX_PEERS]]
     return {
         "agent": node.agent.hex(),
-        "game": room.id.hex(),
-        "status": room.status,
-        "time": node.now(),
+        "game": runner.id.hex(),
+        "status": status,
+        "time": node.clock.now(),
         "clockOffsetMs": node.clock.offset_ms,
-        "agreement": _agreement(room, peers),
+        "agreement": _agreement(game, peers),
         "peers": peers,
         "routing": _routing(node),
-        **listing(node, room.id, anchors_before),
+        **listing(node, runner.id, anchors_before),
         "rejected": dict(node.replica.rejected.most_common()),
         "waiting": node.replica.waiting,
-        "rollbacks": {what: room.rollbacks[what] for what in ROLLBACKS},
+        "rollbacks": {what: runner.rollbacks[what] for what in ROLLBACKS},
         "rallies": tree.rallies() if tree else [],
         "traffic": dict(node.wire.traffic),
     }
 
 
-def _peer(room: Room, tree: Tree | None, link: Link) -> dict[str, Any]:
-    node, route = room.node, link.route
+def _peer(node: Node, runner: Runner, tree: Tree | None, link: Link) -> dict[str, Any]:
+    route = link.route
     return {
         "agent": link.agent.hex(),
-        "name": _name(room, link.agent),
-        "inGame": link in room.mesh.peers,
+        "name": _name(runner, link.agent),
+        "inGame": link in runner.peers.parts,
         "alive": node.wire.alive(link),
         "silentMs": round((asyncio.get_running_loop().time() - link.heard) * 1000),
         "roundTripMs": round(link.round_trip * 1000, 2),
@@ -53,24 +55,23 @@ def _peer(room: Room, tree: Tree | None, link: Link) -> dict[str, Any]:
         "direct": link.direct,
         "address": None if isinstance(route, Relayed) else f"{route[0]}:{route[1]}",
         "via": route.via.agent.hex() if isinstance(route, Relayed) else None,
-        "sameEntries": room.mesh.agreed.get(link),
+        "sameEntries": runner.peers.agreed.get(link),
         "standing": tree.standing(link.agent) if tree else None,
     }
 
 
-def _name(room: Room, agent: bytes) -> str | None:
+def _name(runner: Runner, agent: bytes) -> str | None:
     """That of the node's first seat."""
-    heads = room.table.roster.heads if room.table else {}
+    heads = runner.roster.heads
     memberships = (head.content for team in (LEFT, RIGHT) if (head := heads.get((agent, team))))
     return next((name for membership in memberships for _, name in membership.named), None)
 
 
-def _agreement(room: Room, peers: list[dict[str, Any]]) -> dict[str, Any]:
+def _agreement(game: GameState | None, peers: list[dict[str, Any]]) -> dict[str, Any]:
     present = [peer for peer in peers if peer["inGame"] and peer["alive"]]
     differing = [peer for peer in present if peer["sameEntries"] is False or peer["standing"] == "fork"]
     agreeing = [peer for peer in present if peer["sameEntries"] and peer["standing"] != "fork"]
     verdict = "differ" if differing else "agree" if agreeing == present else "comparing"
-    game = room.table and room.table.game
     return {
         "verdict": verdict if present else "alone",
         "peers": len(present),

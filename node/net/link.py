@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from crdt.entry import KEY_BYTES
 from node.net.address import MAX_ADDRESSES, Address, Contact, is_loopback
-from node.net.budget import Budget
 from node.net.seal import OVERHEAD_BYTES, Session
+from node.rate_limit import RateLimit
 
 MAX_DATAGRAM_BYTES = 1200
 RELAY_BYTES = OVERHEAD_BYTES + 48
@@ -62,8 +62,7 @@ class Link:
         self.heard = now
         self.closed = False
         self._round_trips: deque[float] = deque(maxlen=8)
-        self.charge = Budget(WORK_PER_SECOND).spend
-        """Takes the work and the time. False if the peer has used up this second's allowance."""
+        self.work = RateLimit(WORK_PER_SECOND, WORK_PER_SECOND)
 
     @property
     def direct(self) -> bool:

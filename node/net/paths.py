@@ -17,7 +17,7 @@ from node.net.address import Address, Contact, is_public, pack_addresses, unpack
 from node.net.link import Link, Message, Relayed, Route
 from node.net.rpc import Rpc
 from node.net.wire import SILENCE_S
-from node.world import Tasks
+from node.tasks import Tasks
 
 PING_EVERY_S = 2.0
 PINGS_AT_FULL_RATE = 10
@@ -48,7 +48,7 @@ class Paths:
     def keep(self, link: Link, reason: Hashable) -> None:
         if link not in self._kept:
             self._kept[link] = set()
-            self._tasks.spawn(self._maintain(link))
+            self._tasks.keep_running(self._maintain, link)
         self._kept[link].add(reason)
 
     def release(self, link: Link, reason: Hashable) -> None:

@@ -12,6 +12,7 @@ from hashlib import blake2b
 from random import Random
 from typing import NamedTuple
 
+from cachetools import FIFOCache
 from nacl.bindings import (
     crypto_scalarmult,
     crypto_secretbox_easy,
@@ -23,7 +24,6 @@ from nacl.signing import SigningKey
 
 from crdt.entry import KEY_BYTES
 from node.net.address import BOOT_BYTES, PEER_BYTES
-from node.recent import Recent
 
 WIRE_FORMAT = 1
 ID_BYTES = 8
@@ -108,7 +108,7 @@ class Sealer:
         self._random = random
         self._network_key = blake2b(secret, person=b"panoptipong", digest_size=32).digest()
         self._private = bytes(key.to_curve25519_private_key())
-        self._shared: Recent[bytes, bytes] = Recent(1024)
+        self._shared: FIFOCache[bytes, bytes] = FIFOCache(1024)
         self.peer = bytes(key.verify_key) + random.randbytes(BOOT_BYTES)
 
     def new_id(self) -> bytes:
@@ -137,7 +137,7 @@ class Sealer:
                 shared = crypto_scalarmult(self._private, crypto_sign_ed25519_pk_to_curve25519(agent))
             except CryptoError:
                 return None
-            self._shared.put(agent, shared)
+            self._shared[agent] = shared
         ours, theirs = self.peer + own_id, hello.peer + hello.session
         send, receive = (
             blake2b(shared + pair, key=self._network_key, digest_size=32).digest()

@@ -15,8 +15,8 @@ from async_upnp_client.search import SsdpSearchListener
 from async_upnp_client.utils import CaseInsensitiveDict, get_local_ip
 
 from node.net.address import Address, is_literal, is_public
-from node.net.whereabouts import Router, Whereabouts
-from node.world import Tasks, wait_for_event
+from node.net.own_addresses import OwnAddresses, RouterState
+from node.tasks import Tasks, wait_for_event
 
 GATEWAY = "urn:schemas-upnp-org:device:InternetGatewayDevice:1"  # Later versions answer to it too.
 SEARCH_WAITS_S = (0.5, 1.0)
@@ -116,14 +116,14 @@ class Mapping:
 
 
 class Forwarder:
-    def __init__(self, own: Whereabouts) -> None:
+    def __init__(self, own: OwnAddresses) -> None:
         self._own = own
         self._mapping: Mapping | None = None
         self._router_host = ""
         self._moved = asyncio.Event()
         self.asked = asyncio.Event()
         """Set once the first attempt has ended, either way."""
-        own.router = Router.ASKING
+        own.router = RouterState.ASKING
         own.on_moved.append(self._moved.set)
 
     async def run(self) -> None:
@@ -142,7 +142,10 @@ class Forwarder:
                 return
         # A router that has restarted often serves at another URL.
         routers = await find_routers(own.local[0][0] if own.bound_to_one else "0.0.0.0")
-        outcome: tuple[Router, Address | None] = Router.REFUSED if routers else Router.SILENT, None
+        outcome: tuple[RouterState, Address | None] = (
+            RouterState.REFUSED if routers else RouterState.SILENT,
+            None,
+        )
         for self._router_host, url in routers:
             for service in await self._services(url):
                 with suppress(*_FAILURES):
@@ -164,19 +167,19 @@ class Forwarder:
             return []
         return [service for service in device.all_services if service.has_action("AddPortMapping")]
 
-    async def _forward(self, mapping: Mapping) -> tuple[Router, Address | None]:
+    async def _forward(self, mapping: Mapping) -> tuple[RouterState, Address | None]:
         outside = await mapping.outside_host()
         # Some routers withhold an outside address that is a private one.
         if not (is_literal(outside) and is_public((outside, 0))):
             await mapping.remove()
-            return Router.BEHIND_ANOTHER, None
+            return RouterState.BEHIND_ANOTHER, None
         own = self._own
         host = own.local[0][0] if own.bound_to_one else get_local_ip(f"http://{self._router_host}")
-        return Router.FORWARDS, (outside, await mapping.renew(host))
+        return RouterState.FORWARDS, (outside, await mapping.renew(host))
 
 
 @asynccontextmanager
-async def port_forwarded(own: Whereabouts) -> AsyncIterator[asyncio.Event]:
+async def port_forwarded(own: OwnAddresses) -> AsyncIterator[asyncio.Event]:
     """Keeps a port forwarded, in the background. The event says that the router has had its chance."""
     forwarder, tasks = Forwarder(own), Tasks()
     tasks.spawn(forwarder.run())

@@ -6,13 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from cachetools import FIFOCache
+
 from crdt.codec import Invalid, blob, encode
 from node.net.address import PEER_BYTES, Address, is_loopback
-from node.net.budget import Budget
 from node.net.link import MAX_DATAGRAM_BYTES, MAX_SESSIONS, Link, Message, Relayed, Route
+from node.net.own_addresses import OwnAddresses
 from node.net.seal import ID_BYTES, NONCE_BYTES, WIRE_FORMAT, Hello, Sealer, Session
-from node.net.whereabouts import Whereabouts
-from node.recent import Recent
+from node.rate_limit import RateLimit
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ class Wire(asyncio.DatagramProtocol):
         self._loop = asyncio.get_running_loop()
         self.peer = sealer.peer
         self.transport: asyncio.DatagramTransport | None = None
-        self.own = Whereabouts()
+        self.own = OwnAddresses()
         self.loopback_only = False
         """A socket bound to loopback can reach nothing else, whatever peers suggest."""
         self.links: dict[bytes, Link] = {}
@@ -49,13 +50,13 @@ class Wire(asyncio.DatagramProtocol):
         self.other_format: int | None = None
         """The wire format of a peer that could not be understood."""
         self._sessions: dict[bytes, tuple[Session, Link]] = {}
-        self._unproven: Recent[bytes, tuple[Session, bytes]] = Recent(MAX_UNPROVEN_SESSIONS)
+        self._unproven: FIFOCache[bytes, tuple[Session, bytes]] = FIFOCache(MAX_UNPROVEN_SESSIONS)
         self._dialling: dict[bytes, tuple[asyncio.Future[Link], bytes | None]] = {}
-        self._answers: Recent[bytes, list[bytes]] = Recent(MAX_UNPROVEN_SESSIONS)
-        self._approached: Recent[str, None] = Recent(MAX_LINKS)
+        self._answers: FIFOCache[bytes, list[bytes]] = FIFOCache(MAX_UNPROVEN_SESSIONS)
+        self._approached: FIFOCache[str, None] = FIFOCache(MAX_LINKS)
         self._congested = False
-        self._hellos = Budget(HELLOS_PER_SECOND)
-        self._relaying = Budget(RELAYED_PER_SECOND)
+        self._hellos = RateLimit(HELLOS_PER_SECOND, HELLOS_PER_SECOND)
+        self._relaying = RateLimit(RELAYED_PER_SECOND, RELAYED_PER_SECOND)
 
     def connection_made(self, transport: Any) -> None:
         self.transport = transport
@@ -121,7 +122,7 @@ class Wire(asyncio.DatagramProtocol):
         peer, datagram = _relay_args(args)
         if (target := self.links.get(peer)) and target.direct and source.direct:
             now = self._loop.time()
-            if source.charge(RELAY_WORK, now) and self._relaying.spend(1, now):
+            if source.work.take(now, RELAY_WORK) and self._relaying.take(now):
                 self.traffic["relayed"] += 1
                 self.send(target, encode([Message.RELAYED, 0, source.peer, datagram]))
             else:
@@ -135,7 +136,7 @@ class Wire(asyncio.DatagramProtocol):
     def _approach(self, route: Route) -> None:
         """Sending opens a way back through the router, so a call from there proves nothing."""
         if not isinstance(route, Relayed):
-            self._approached.put(route[0], None)
+            self._approached[route[0]] = None
 
     def _transmit(self, datagram: bytes, route: Route) -> None:
         if isinstance(route, Relayed):
@@ -182,7 +183,7 @@ class Wire(asyncio.DatagramProtocol):
             link.seen_at(route)
         if revived:
             self._announce(link)
-        if link.charge(1, now):
+        if link.work.take(now):
             return True
         self.traffic["over the rate limit"] += 1
         return False
@@ -203,8 +204,8 @@ class Wire(asyncio.DatagramProtocol):
     def _answer(self, datagram: bytes, route: Route, make: Callable[[], Hello | None]) -> None:
         """Copies of one hello share one answer, so a flood of them keeps nobody else out."""
         nonce = datagram[:NONCE_BYTES]
-        if nonce not in self._answers and self._hellos.spend(1, self._loop.time()) and (answer := make()):
-            self._answers.put(nonce, [self._sealer.seal_hello(answer)] * ANSWERS_PER_HELLO)
+        if nonce not in self._answers and self._hellos.take(self._loop.time()) and (answer := make()):
+            self._answers[nonce] = [self._sealer.seal_hello(answer)] * ANSWERS_PER_HELLO
         if left := self._answers.get(nonce):
             self._transmit(left.pop(), route)
         else:
@@ -214,7 +215,7 @@ class Wire(asyncio.DatagramProtocol):
         session_id = self._sealer.new_id()
         if (session := self._sealer.session(session_id, hello)) is None:
             return None
-        self._unproven.put(session_id, (session, hello.peer))
+        self._unproven[session_id] = (session, hello.peer)
         return Hello(WIRE_FORMAT, True, self.peer, session_id, hello.session, session.proof)
 
     def _answered(self, hello: Hello, route: Route) -> None:

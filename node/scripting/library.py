@@ -4,23 +4,20 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from copy import deepcopy
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from crdt.ballots import MOVES
-from node.bots.builtin import BRAINS
-from node.bots.sight import Sight
+from crdt.pong.policies import POLICIES
+from crdt.pong.sight import Sight
+from crdt.pong.tallies import MOVES
+from node.api.game import GameApi
 from node.errors import Problem
 from node.scripting.handles import Game
 from node.scripting.script import Script
 from node.scripting.slot import Slot
-from zomes.errors import Refusal
-from zomes.schema import Event
-
-if TYPE_CHECKING:
-    from node.room import Room
+from zomes.api.errors import Refusal
+from zomes.api.events import Event
 
 SETTLE_MS = 50  # An editor may save in several steps.
 LOOK_AGAIN_MS = 700
@@ -91,7 +88,7 @@ class Library:
         return [slot.name for slot, script in self.scripts() if script.brain]
 
     def bot_names(self) -> list[str]:
-        return list(dict.fromkeys([*BRAINS, *self.own_bots()]))
+        return list(dict.fromkeys([*POLICIES, *self.own_bots()]))
 
     def bot(self, name: object) -> Callable[[Sight], int | None]:
         """A brain that follows the script's reloads, and is silent while that is off or gone."""
@@ -115,23 +112,23 @@ class Library:
         slot = self._slots.get(file)
         if slot and slot.version and slot.running:
             found = slot.version.names.get(wanted) if wanted else slot.version.script.brain
-        elif file in BRAINS:
-            found = None if wanted else BRAINS[file]
+        elif file in POLICIES:
+            found = None if wanted else POLICIES[file]
         else:
             raise LookupError(f"no script called {file!r} is running")
         if not callable(found):
             raise LookupError(f"the script {file} has no {f'function {wanted!r}' if wanted else 'bot'}")
         return found
 
-    def hear(self, room: "Room", event: Event) -> None:
+    def hear(self, game: GameApi, event: Event) -> None:
         # Afterwards, because the event may come from the middle of a tick, or of a script's own call.
-        if any(event.name in script.listeners for _, script in self.scripts()):
-            asyncio.get_running_loop().call_soon(self._announce, room, event)
+        if any(event.type in script.listeners for _, script in self.scripts()):
+            asyncio.get_running_loop().call_soon(self._announce, game, event)
 
-    def _announce(self, room: "Room", event: Event) -> None:
+    def _announce(self, game: GameApi, event: Event) -> None:
         for slot, script in self.scripts():
-            for listener in script.listeners.get(event.name, ()):
-                slot.notify(listener, Game(room, slot), deepcopy(event.data))
+            for listener in script.listeners.get(event.type, ()):
+                slot.notify(listener, Game(game, slot), event.to_json())
 
     def _think(self, name: str, sight: Sight) -> int | None:
         slot = self._slots.get(name)
@@ -139,13 +136,13 @@ class Library:
             with suppress(Refusal):
                 return int(slot.run(brain, sight, read=_move))
             return None
-        return BRAINS[name](sight) if name in BRAINS else None
+        return POLICIES[name](sight) if name in POLICIES else None
 
     def _changed(self, folder: Path) -> list[Slot]:
         """The files that were saved since the last look. Those that have gone are unloaded."""
         before, self._stamps = self._stamps, dict(_stamps(folder))
         changed = [
-            self._slots.setdefault(path.stem, Slot(self, path))
+            self._slots.setdefault(path.stem, Slot(self.function, path))
             for path, stamp in self._stamps.items()
             if stamp != before.get(path) and stamp.size  # An empty file is new, or half saved.
         ]

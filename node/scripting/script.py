@@ -4,13 +4,10 @@ import inspect
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
-from node.bots.sight import Brain
+from crdt.pong.sight import Policy
 from node.scripting.handles import Game, Player
-
-if TYPE_CHECKING:
-    from node.scripting.slot import Slot
 
 Data = dict[str, Any]
 EventName = Literal["join", "leave", "hit", "point", "chat", "hint", "rollback"]
@@ -20,23 +17,31 @@ ChatHandler = Callable[[Player, str], object]
 Reconnect = Callable[[Player, Data], Data | Literal[False] | None]
 F = TypeVar("F", bound=Callable[..., Any])
 
-loading: ContextVar["Slot | None"] = ContextVar("loading", default=None)
+
+class Surroundings(NamedTuple):
+    """What a file's script is given as it loads."""
+
+    state: Data
+    find_function: Callable[[str], Callable[..., Any]]
+
+
+loading: ContextVar[Surroundings | None] = ContextVar("loading", default=None)
 
 
 class Script:
     """Make one at the top of the file, and decorate functions with its methods."""
 
     def __init__(self) -> None:
-        self._slot = loading.get()
-        self.state: Data = self._slot.state if self._slot else {}
+        self._around = loading.get()
+        self.state: Data = self._around.state if self._around else {}
         """Kept across reloads, until the node stops."""
-        self.brain: Brain | None = None
+        self.brain: Policy | None = None
         self.commands: dict[str, CommandHandler] = {}
         self.chat_commands: dict[str, ChatHandler] = {}
         self.listeners: dict[str, list[Listener]] = {}
         self.on_reconnect: Reconnect | None = None
 
-    def bot(self, brain: Brain) -> Brain:
+    def bot(self, brain: Policy) -> Policy:
         """Be a bot, named after the file. Each turn `brain(sight)` returns UP, STAY, DOWN or ABSTAIN."""
         if self.brain:
             raise ValueError("a script is one bot; put the second in a file of its own")
@@ -69,9 +74,9 @@ class Script:
 
     def call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         """Call the newest version of another script: "file.function", or just "file" for its bot."""
-        if self._slot is None or loading.get():
+        if self._around is None or loading.get():
             raise RuntimeError("script.call works inside a running script's functions, not while it loads")
-        return self._slot.library.function(name)(*args, **keywords)
+        return self._around.find_function(name)(*args, **keywords)
 
 
 def _entered_in(handlers: dict[str, F], name: str, argument: str) -> Callable[[F], F]:

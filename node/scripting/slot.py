@@ -9,15 +9,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from node.recent import Recent
-from node.scripting.script import Data, Script, loading
+from cachetools import FIFOCache
+
+from node.scripting.script import Data, Script, Surroundings, loading
 from node.scripting.worker import Outcome, Overrun, Worker, perform
-from zomes.errors import Refusal
-
-if TYPE_CHECKING:
-    from node.scripting.library import Library
+from zomes.api.errors import Refusal
 
 TURN_S = 0.033
 """A call that takes longer than a live turn is a fault."""
@@ -35,8 +33,8 @@ class Version(NamedTuple):
 
 
 class Slot:
-    def __init__(self, library: "Library", path: Path) -> None:
-        self.library = library
+    def __init__(self, find_function: Callable[[str], Callable[..., Any]], path: Path) -> None:
+        self._find_function = find_function
         self.path = path
         self.name = path.stem
         self.state: Data = {}
@@ -45,7 +43,7 @@ class Slot:
         self.problem = ""
         self.queued: dict[Future[Any], Callable[[], None]] = {}
         """Its actions in the node's queue, each with the way to withdraw it."""
-        self._faults: Recent[object, int] = Recent(256)  # A bit for each of a function's latest calls.
+        self._faults: FIFOCache[object, int] = FIFOCache(256)  # A bit for each of a function's latest calls.
 
     @property
     def running(self) -> bool:
@@ -101,7 +99,7 @@ class Slot:
         vars(module).update(__file__=str(self.path), print=partial(print, file=sys.stderr))
         code = compile(self.path.read_bytes(), self.path, "exec", dont_inherit=True)
         sys.modules[module.__name__] = module  # Dataclasses look their module up there.
-        loading.set(self)
+        loading.set(Surroundings(self.state, self._find_function))
         exec(code, vars(module))
         scripts = {value for value in vars(module).values() if isinstance(value, Script)}
         if len(scripts) != 1:
@@ -110,7 +108,7 @@ class Slot:
 
     def _note(self, function: Callable[..., Any], fault: str, *, fatal: bool) -> None:
         key = getattr(function, "__code__", None)
-        history = self._faults.put(key, (self._faults.get(key, 0) << 1 | bool(fault)) % 2**AMONG_CALLS)
+        history = self._faults[key] = (self._faults.get(key, 0) << 1 | bool(fault)) % 2**AMONG_CALLS
         if not fault:
             return
         if fatal or history.bit_count() >= MAX_FAULTS:

@@ -4,20 +4,18 @@ import asyncio
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from crdt.ballots import DOWN, MOVES, SINGLE, UP
-from crdt.court import LEFT, RIGHT
 from crdt.entry import SIGNATURE_BYTES, Entry, entry_id, sign
-from crdt.marks import Mark
-from node.repair import entry_messages
+from crdt.pong.court import LEFT, RIGHT
+from crdt.pong.marks import Mark
+from crdt.pong.tallies import DOWN, MOVES, SINGLE, UP
 from node.sim.cluster import Machine
-from zomes.attestation import ATTESTATION, marks_anchor
-from zomes.keys import lane_key
-from zomes.votes import VOTE, vote_body, votes_anchor
-
-if TYPE_CHECKING:
-    from node.sim.run import Run
+from node.sim.run import Run
+from node.sync.repair import entry_messages
+from zomes.api.keys import game_key, lane_key
+from zomes.voting.attestation import ATTESTATION, marks_anchor
+from zomes.voting.votes import VOTE, vote_body, votes_anchor
 
 EVERY_S = 0.1
 FLOOD_VOTES = 24
@@ -26,12 +24,12 @@ WITHHOLD_S = (0.5, 6.0)
 
 
 class Cheater:
-    def __init__(self, run: "Run", machine: Machine) -> None:
+    def __init__(self, run: Run, machine: Machine) -> None:
         self.run = run
         self.machine = machine
         self.node = machine.node
-        self.game = machine.table.game
-        heads = (machine.table.roster.heads.get((self.node.agent, team)) for team in (LEFT, RIGHT))
+        self.game = machine.state
+        heads = (machine.runner.roster.heads.get((self.node.agent, team)) for team in (LEFT, RIGHT))
         self.membership = max(filter(None, heads), key=lambda head: head.content.seats)
         self.team: int = self.membership.content.team
         self.attestation = self.game.attestations[self.node.agent]
@@ -40,9 +38,9 @@ class Cheater:
         self, move: int, turn: int, players: tuple[int, int] | None = None, under: Entry | None = None
     ) -> bytes:
         under = under or self.attestation
-        seats, rules = self.machine.table.seats, self.game.rules
+        seats, rules = self.machine.runner.seats, self.game.rules
         players = players or (max(seats.counts(LEFT).players, 1), max(seats.counts(RIGHT).players, 1))
-        salt = self.node.salt()
+        salt = self.node.signer.salt()
         body = vote_body(
             self.team, SINGLE[move], rules.max_hold, players, (0, 0), salt, self.membership.id, under.id
         )
@@ -54,7 +52,7 @@ class Cheater:
 
     def send(self, raws: Iterable[bytes], part: slice = slice(None)) -> None:
         messages = list(entry_messages(raws))
-        for link in self.machine.room.mesh.alive()[part]:
+        for link in self.machine.runner.peers.alive()[part]:
             for message in messages:
                 self.node.wire.send(link, message)
 
@@ -89,8 +87,10 @@ def _backdate(gang: list[Cheater]) -> None:
     """Votes for turns long past, under the attestation that it had then."""
     for cheater in gang:
         node, game, random = cheater.node, cheater.game, cheater.run.random
-        then = node.now() - random.randint(*BACKDATE_MS)
-        for under in node.query(lane_key(game.id, ATTESTATION.name, node.agent), until=then, newest=1):
+        then = node.clock.now() - random.randint(*BACKDATE_MS)
+        for under in cheater.machine.runner.moment.query(
+            lane_key(game.id, ATTESTATION.name, node.agent), until=then, newest=1
+        ):
             cheater.send([cheater.vote(random.choice((UP, DOWN)), then // game.rules.turn_ms, under=under)])
 
 
@@ -110,15 +110,16 @@ def _false_point(gang: list[Cheater]) -> None:
     claim = parent.after_miss(leader.game.rules, leader.game.turn - 1, 1 - leader.team)
     leader.run.referee.claimed(claim)
     for cheater in gang:
-        for seat_id in list(cheater.machine.room.bots.bots):  # Or its own node would attest the truth.
-            cheater.machine.room.bots.remove(seat_id)
-        cheater.send([cheater.attest(claim, cheater.node.now())])
+        for seat_id in list(cheater.machine.runner.bots.bots):  # Or its own node would attest the truth.
+            cheater.machine.runner.bots.remove(seat_id)
+        cheater.send([cheater.attest(claim, cheater.node.clock.now())])
 
 
 def _impersonate(gang: list[Cheater]) -> None:
     """Sends another node's last vote again, with its own signature and another salt."""
     for cheater in gang:
-        for vote in cheater.node.arrivals(cheater.game.id, VOTE.name, None, 1):
+        newest = cheater.machine.runner.moment.query(game_key(cheater.game.id), newest=1)
+        for vote in (entry for entry in newest if entry.type == VOTE.name):
             salt = vote.content.salt.to_bytes(4)
             signed = vote.raw[SIGNATURE_BYTES:].replace(salt, salt[:3] + bytes([salt[3] ^ 1]))
             if vote.author != cheater.node.agent and salt in vote.raw:
@@ -127,21 +128,21 @@ def _impersonate(gang: list[Cheater]) -> None:
                 cheater.send([forgery])
 
 
-async def _cheat(trick: Callable[[list[Cheater]], None], run: "Run", machines: list[Machine]) -> None:
+async def _cheat(trick: Callable[[list[Cheater]], None], run: Run, machines: list[Machine]) -> None:
     run.cheaters.update(machines)
     while True:
         await asyncio.sleep(EVERY_S)
         gang = []
         for machine in machines:
-            if machine.running and not machine.asleep and machine.node.rooms and machine.room.caught_up:
+            if machine.running and not machine.asleep and machine.node.runners and machine.game.ready:
                 with suppress(KeyError, ValueError):  # It has not yet signed what a vote must name.
                     gang.append(Cheater(run, machine))
-                    machine.table.seats.pause()
+                    machine.runner.seats.pause()
         if gang:
             trick(gang)
 
 
-CHEATS: dict[str, Callable[["Run", list[Machine]], Coroutine[Any, Any, None]]] = {
+CHEATS: dict[str, Callable[[Run, list[Machine]], Coroutine[Any, Any, None]]] = {
     name: partial(_cheat, trick)
     for name, trick in {
         "false-count": _false_count,

@@ -7,20 +7,22 @@ from contextvars import copy_context
 from random import Random
 from typing import cast
 
+from cachetools import FIFOCache
 from nacl.signing import SigningKey
 
-from crdt.entry import Anchor, Entry, check_signature
-from crdt.rules import LIVE, Rules
+from crdt.entry import Entry, check_signature
+from crdt.pong.rules import LIVE, Rules
+from node.api.game import GameApi
+from node.api.node import NodeApi
 from node.invite import SECRET_BYTES
 from node.net.address import Address
 from node.node import Node
-from node.recent import Recent
-from node.room import Room
+from node.runner.game_state import GameState
+from node.runner.runner import Runner
 from node.sim.loop import OWNER, VirtualLoop
 from node.sim.network import Network, Socket
-from node.store import Store
+from node.storage.store import Store
 from node.world import World
-from zomes.table import Table
 
 EPOCH_MS = 1_800_000_000_000
 PORT = 47470
@@ -43,18 +45,6 @@ class SimWorld(World):
         return []
 
 
-class SimNode(Node):
-    """The real node, which also says what it signs."""
-
-    on_signed: Callable[[Entry], None] | None = None
-
-    def commit(self, anchor: Anchor, type: str, body: object, time: int | None = None) -> Entry:
-        entry = super().commit(anchor, type, body, time)
-        if self.on_signed:
-            self.on_signed(entry)
-        return entry
-
-
 class Machine:
     def __init__(self, cluster: "Cluster", number: int) -> None:
         self._cluster = cluster
@@ -69,25 +59,30 @@ class Machine:
         self.context = copy_context()
         """What is started within this stops while the machine sleeps."""
         self.context.run(OWNER.set, self)
-        self.node: SimNode
+        self.node: Node
+        self.api: NodeApi
         self._socket: Socket
 
     @property
-    def room(self) -> Room:
+    def runner(self) -> Runner:
         return self.node.current
 
     @property
-    def table(self) -> Table:
-        assert self.room.table is not None, "the game has not arrived"
-        return self.room.table
+    def game(self) -> GameApi:
+        return self.api.current
+
+    @property
+    def state(self) -> GameState:
+        return self.runner.game()
 
     def start(self, *seeds: "Machine", game: bytes | None = None, fills: bool = False) -> "Machine":
         """Run a node that calls some seeds, and opens a game or else the last that it had."""
 
         def boot() -> None:
-            node = self.node = SimNode(self.key, self.secret, self.store, self.world, fills=fills)
+            node = self.node = Node(self.key, self.secret, self.store, self.world, fills=fills)
+            self.api = NodeApi(node)
             self._socket = Socket(self._cluster.network, self.address, node.wire)
-            node.seeds.add(seed.address for seed in seeds)
+            node.bootstrap.add(seed.address for seed in seeds)
             node.start([self.address])
             if opening := game or self.store.setting("game"):
                 node.open(opening, make_current=True)
@@ -95,6 +90,14 @@ class Machine:
         self.context.run(boot)
         self.running = True
         return self
+
+    def found(self, rules: Rules) -> bytes:
+        """As the first node of a network, which has nobody to ask the time."""
+        self.node.clock.trusted = True
+        return self.context.run(self.node.found, rules).id
+
+    def add_bot(self, name: str, team: int | None = None) -> str:
+        return self.context.copy().run(self.game.bots.add, self.api.scripts.bot(name), name, team)
 
     def crash(self) -> None:
         self.wake()
@@ -116,6 +119,14 @@ class Machine:
             self.asleep = False
             self._cluster.network.sockets[self.address] = self._socket
             self._loop.resume(self)
+
+    async def stall(self, seconds: float) -> None:
+        """As under SIGSTOP: datagrams wait in the socket, and are read after the timers that fell due."""
+        self._socket.backlog = []
+        self._loop.suspend(self)
+        await asyncio.sleep(seconds)
+        self._loop.resume(self)
+        self._loop.call_later(0, self._socket.read_backlog)
 
     def move(self) -> None:
         """Take a new address, without the node being told."""
@@ -139,7 +150,7 @@ class Cluster:
         self.secret = self.random.randbytes(SECRET_BYTES)
         self.machines: list[Machine] = []
         self._addresses = 0
-        self._verified: Recent[bytes, float] = Recent(16384)
+        self._verified: FIFOCache[bytes, float] = FIFOCache(16384)
         self.spared_cpu_s = 0.0
         """What real machines would have spent on the checks that these share."""
 
@@ -150,7 +161,7 @@ class Cluster:
         else:
             started = time.process_time()
             check_signature(entry)
-            self._verified.put(entry.raw, time.process_time() - started)
+            self._verified[entry.raw] = time.process_time() - started
 
     def new_address(self) -> Address:
         self._addresses += 1
@@ -162,11 +173,11 @@ class Cluster:
 
     def found(self, rules: Rules = LIVE, *, fills: bool = False) -> Machine:
         machine = self.add().start(fills=fills)
-        machine.context.run(machine.node.found, rules)
+        machine.found(rules)
         return machine
 
     def join(self, host: Machine, *, fills: bool = False) -> Machine:
-        return self.add().start(host, game=host.room.id, fills=fills)
+        return self.add().start(host, game=host.runner.id, fills=fills)
 
     @property
     def running(self) -> list[Machine]:

@@ -6,8 +6,8 @@ from math import sqrt
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from crdt.court import LEFT, RIGHT
-from crdt.rules import Rules
+from crdt.pong.court import LEFT, RIGHT
+from crdt.pong.rules import Rules
 from node.sim.cluster import Cluster, Machine, until
 from node.sim.loop import run_virtually
 
@@ -41,24 +41,24 @@ async def _play(duel: Duel, seed: int) -> Match:
     cluster = Cluster(seed, duel.latency)
     host = cluster.found(duel.rules)
     machines = [host, cluster.join(host)]
-    libraries = [machine.node.scripts for machine in machines]
+    libraries = [machine.api.scripts for machine in machines]
     for library in libraries:
         if duel.scripts:
             library.load(duel.scripts)
         library.require(*duel.names)
-    await until(lambda: all(m.room.caught_up and m.room.mesh.alive() for m in machines), 3600)
+    await until(lambda: all(m.game.ready and m.runner.peers.alive() for m in machines), 3600)
     cluster.network.loss = duel.loss
     # The first serve always goes to the right, so the two change ends from seed to seed.
     first = seed % 2
     for team, index in ((LEFT, first), (RIGHT, 1 - first)):
-        machines[team].room.bots.hire(duel.names[index], team)
+        machines[team].add_bot(duel.names[index], team)
     seconds = 0.0
     while seconds < duel.seconds and not _is_over(host):
         await asyncio.sleep(LOOK_EVERY_S)
         seconds += LOOK_EVERY_S
         for library in libraries:
             library.require()
-    rally = host.table.game.timeline.settled.rally
+    rally = host.state.timeline.settled.rally
     score, winner = (rally.score_left, rally.score_right), rally.winner(duel.rules)
     for machine in machines:
         machine.crash()
@@ -67,7 +67,7 @@ async def _play(duel: Duel, seed: int) -> Match:
 
 
 def _is_over(machine: Machine) -> bool:
-    game = machine.table.game
+    game = machine.state
     return game.timeline.settled.rally.winner(game.rules) is not None
 
 

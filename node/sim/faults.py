@@ -4,35 +4,23 @@ import asyncio
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 from node.net.address import Address
 from node.sim import cheats, outsiders
 from node.sim.cluster import Machine
-from node.store import Store
+from node.sim.run import Run
+from node.sim.scenario import Fault
+from node.storage.store import Store
 
-if TYPE_CHECKING:
-    from node.sim.run import Run
-
-Span = tuple[float, float]
-"""The seed picks a value between these."""
 CHURN_S = (0.5, 4.0)
 
 
-class Fault(NamedTuple):
-    do: str
-    nodes: tuple[int, ...]
-    at: Span | None = None
-    """Seconds into play. With none, it is so from the start."""
-    lasting: Span | None = None
-    by: Span | None = None
-
-
-Begin = Callable[["Run", list[Machine], Fault], AbstractContextManager[None]]
+Begin = Callable[[Run, list[Machine], Fault], AbstractContextManager[None]]
 
 
 @contextmanager
-def _cut(run: "Run", machines: list[Machine], _: Fault, *, inward: bool, outward: bool) -> Iterator[None]:
+def _cut(run: Run, machines: list[Machine], _: Fault, *, inward: bool, outward: bool) -> Iterator[None]:
     inside = {machine.address for machine in machines}
 
     def drops(source: Address, target: Address, _: bytes) -> bool:
@@ -44,7 +32,7 @@ def _cut(run: "Run", machines: list[Machine], _: Fault, *, inward: bool, outward
 
 
 @contextmanager
-def _nat(run: "Run", machines: list[Machine], _: Fault, *, strict: bool, shared: bool) -> Iterator[None]:
+def _nat(run: Run, machines: list[Machine], _: Fault, *, strict: bool, shared: bool) -> Iterator[None]:
     network = run.cluster.network
     for machine in machines:
         if machine is machines[0] or not shared:
@@ -54,7 +42,7 @@ def _nat(run: "Run", machines: list[Machine], _: Fault, *, strict: bool, shared:
 
 
 @contextmanager
-def _stop(run: "Run", machines: list[Machine], fault: Fault, *, politely: bool) -> Iterator[None]:
+def _stop(run: Run, machines: list[Machine], fault: Fault, *, politely: bool) -> Iterator[None]:
     for machine in machines:
         run.stop(machine, politely=politely)
     yield
@@ -64,7 +52,7 @@ def _stop(run: "Run", machines: list[Machine], fault: Fault, *, politely: bool) 
 
 
 @contextmanager
-def _wipe(run: "Run", machines: list[Machine], fault: Fault) -> Iterator[None]:
+def _wipe(run: Run, machines: list[Machine], fault: Fault) -> Iterator[None]:
     with _stop(run, machines, fault, politely=False):
         for machine in machines:
             machine.store = Store()
@@ -72,7 +60,7 @@ def _wipe(run: "Run", machines: list[Machine], fault: Fault) -> Iterator[None]:
 
 
 @contextmanager
-def _restore(run: "Run", machines: list[Machine], _: Fault) -> Iterator[None]:
+def _restore(run: Run, machines: list[Machine], _: Fault) -> Iterator[None]:
     backups = [machine.backup() for machine in machines]
     yield
     for machine, backup in zip(machines, backups, strict=True):
@@ -82,7 +70,7 @@ def _restore(run: "Run", machines: list[Machine], _: Fault) -> Iterator[None]:
 
 
 @contextmanager
-def _twin(run: "Run", machines: list[Machine], _: Fault) -> Iterator[None]:
+def _twin(run: Run, machines: list[Machine], _: Fault) -> Iterator[None]:
     for machine in machines:
         twin = run.cluster.add()
         twin.key, twin.store = machine.key, machine.backup()
@@ -92,7 +80,7 @@ def _twin(run: "Run", machines: list[Machine], _: Fault) -> Iterator[None]:
 
 
 @contextmanager
-def _skew(run: "Run", machines: list[Machine], fault: Fault) -> Iterator[None]:
+def _skew(run: Run, machines: list[Machine], fault: Fault) -> Iterator[None]:
     for machine in machines:
         machine.world.skew_ms += round(1000 * run.random.uniform(*fault.by or (0, 0)))
     yield
@@ -102,7 +90,7 @@ def _skew(run: "Run", machines: list[Machine], fault: Fault) -> Iterator[None]:
 
 
 @contextmanager
-def _sleep(run: "Run", machines: list[Machine], _: Fault) -> Iterator[None]:
+def _sleep(run: Run, machines: list[Machine], _: Fault) -> Iterator[None]:
     for machine in machines:
         if machine.running:
             machine.sleep()
@@ -112,14 +100,14 @@ def _sleep(run: "Run", machines: list[Machine], _: Fault) -> Iterator[None]:
 
 
 @contextmanager
-def _move(run: "Run", machines: list[Machine], _: Fault) -> Iterator[None]:
+def _move(run: Run, machines: list[Machine], _: Fault) -> Iterator[None]:
     for machine in machines:
         machine.move()
     yield
 
 
 @contextmanager
-def _join(run: "Run", machines: list[Machine], _: Fault) -> Iterator[None]:
+def _join(run: Run, machines: list[Machine], _: Fault) -> Iterator[None]:
     for machine in machines:
         run.start(machine)
     yield
@@ -127,8 +115,8 @@ def _join(run: "Run", machines: list[Machine], _: Fault) -> Iterator[None]:
 
 @contextmanager
 def _keep_doing(
-    work: Callable[["Run", list[Machine]], Coroutine[Any, Any, None]],
-    run: "Run",
+    work: Callable[[Run, list[Machine]], Coroutine[Any, Any, None]],
+    run: Run,
     machines: list[Machine],
     _: Fault,
 ) -> Iterator[None]:
@@ -138,8 +126,8 @@ def _keep_doing(
 
 
 @contextmanager
-def _churn(run: "Run", machines: list[Machine], fault: Fault) -> Iterator[None]:
-    async def flicker(run: "Run", machines: list[Machine]) -> None:
+def _churn(run: Run, machines: list[Machine], fault: Fault) -> Iterator[None]:
+    async def flicker(run: Run, machines: list[Machine]) -> None:
         while True:
             machine = run.random.choice(machines)
             if machine.running:

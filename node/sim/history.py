@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from crdt.marks import Mark
+from crdt.pong.marks import Mark
 
 
 class History:

@@ -16,7 +16,7 @@ HELD_BACK_MS = 100.0
 Filter = Callable[[Address, Address, bytes], bool]
 
 
-class Router:
+class Nat:
     """A NAT that lets in only what answers a recent datagram.
 
     A strict one takes a new port for each destination, so no hole can be punched through it.
@@ -50,12 +50,12 @@ class Network:
         self.filters: list[Filter] = []
         """Like `blocked`, each drops what it is true of. All see machines' own addresses, not routers'."""
         self.sockets: dict[Address, Socket] = {}
-        self.behind: dict[Address, Router] = {}
-        self._routers: dict[str, Router] = {}
+        self.behind: dict[Address, Nat] = {}
+        self._routers: dict[str, Nat] = {}
 
-    def add_router(self, *, strict: bool = False) -> Router:
+    def add_router(self, *, strict: bool = False) -> Nat:
         number = len(self._routers) + 1
-        router = Router(f"198.18.{number >> 8}.{number & 255}", strict)
+        router = Nat(f"198.18.{number >> 8}.{number & 255}", strict)
         self._routers[router.host] = router
         return router
 
@@ -93,7 +93,7 @@ class Network:
             if drops(source, target, datagram):
                 return
         if socket := self.sockets.get(target):
-            socket.context.run(socket.protocol.datagram_received, datagram, seen_from)
+            socket.receive(datagram, seen_from)
 
 
 class Socket(asyncio.DatagramTransport):
@@ -101,10 +101,23 @@ class Socket(asyncio.DatagramTransport):
         super().__init__()
         self._network = network
         self.address = address
-        self.protocol = protocol
-        self.context = copy_context()
+        self._protocol = protocol
+        self._context = copy_context()
+        self.backlog: list[tuple[bytes, Address]] | None = None
+        """While this is a list, datagrams wait in it."""
         network.sockets[address] = self
         protocol.connection_made(self)
+
+    def receive(self, datagram: bytes, source: Address) -> None:
+        if self.backlog is None:
+            self._context.run(self._protocol.datagram_received, datagram, source)
+        else:
+            self.backlog.append((datagram, source))
+
+    def read_backlog(self) -> None:
+        waiting, self.backlog = self.backlog or [], None
+        for arrival in waiting:
+            self.receive(*arrival)
 
     def sendto(self, data: Any, addr: Any = None) -> None:
         self._network.send(self.address, addr, data)

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from random import Random
-from typing import TYPE_CHECKING
 
 from nacl.signing import SigningKey
 
@@ -13,16 +12,14 @@ from node.net.address import Address
 from node.net.seal import HELLO_BYTES, WIRE_FORMAT, Hello, Sealer
 from node.sim.cluster import Machine
 from node.sim.network import Socket
-
-if TYPE_CHECKING:
-    from node.sim.run import Run
+from node.sim.run import Run
 
 EVERY_S = 0.02
 RECORDED = 2000
 
 
 class Outsider(asyncio.DatagramProtocol):
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: Run) -> None:
         self._run = run
         self.socket = Socket(run.cluster.network, run.cluster.new_address(), self)
         self.recording: deque[tuple[Address, bytes]] = deque(maxlen=RECORDED)
@@ -59,7 +56,7 @@ def _damaged(datagram: bytes, random: Random) -> bytes:
     return datagram[:at] + random.choice([b"", bytes([datagram[at] ^ 1]) + datagram[at + 1 :]])
 
 
-async def _forge(run: "Run", targets: list[Machine]) -> None:
+async def _forge(run: Run, targets: list[Machine]) -> None:
     """Noise, altered recordings, and hellos sealed with a guessed secret."""
     outsider, random = Outsider(run), run.random
     sealer = Sealer(SigningKey(random.randbytes(32)), random.randbytes(16), random)
@@ -75,7 +72,7 @@ async def _forge(run: "Run", targets: list[Machine]) -> None:
                 outsider.socket.sendto(_damaged(datagram, random), address)
 
 
-async def _replay(run: "Run", targets: list[Machine]) -> None:
+async def _replay(run: Run, targets: list[Machine]) -> None:
     """Exact recordings, from the outsider's own address."""
     outsider = Outsider(run)
     with outsider.listening(targets):

@@ -2,30 +2,27 @@
 
 from collections import Counter
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
-from crdt.court import LEFT, RIGHT
+from crdt.consensus.timeline import END_OF_TIME
 from crdt.entry import Entry
-from crdt.marks import Mark
-from crdt.timeline import END_OF_TIME
-from node.mesh import WINDOW_MS
-from node.positions import short_id
-from node.replica import MAX_WAITING
+from crdt.pong.court import LEFT, RIGHT
+from crdt.pong.marks import Mark
+from node.runner.game_state import GameState
 from node.sim.cluster import Machine
 from node.sim.history import History
-from node.store import Store
-from zomes.game import Game
-from zomes.keys import game_key
-
-if TYPE_CHECKING:
-    from node.sim.run import Run
+from node.sim.run_state import RunState
+from node.storage.positions import short_id
+from node.storage.replica import MAX_WAITING
+from node.storage.store import Store
+from node.sync.game_peers import WINDOW_MS
+from zomes.api.keys import game_key
 
 MAX_UNSETTLED_MARKS = 4
 """Reading the state replays from the settled mark, so that must keep up."""
 
 
 class Referee:
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: RunState) -> None:
         self._run = run
         self.history = History()
         self.broken: dict[str, str] = {}
@@ -37,7 +34,7 @@ class Referee:
         """The deepest mark that most of the playing nodes have, all at once, seen a majority attest."""
         self._claims: set[bytes] = set()
         self._derived: set[bytes] = set()
-        self._sworn: dict[Game, Mark] = {}
+        self._sworn: dict[GameState, Mark] = {}
 
     def broke(self, promise: str, how: str) -> None:
         if promise not in self.broken:
@@ -58,7 +55,7 @@ class Referee:
 
     def showing(self, machine: Machine, mark: Mark) -> None:
         """An honest node has moved to another mark."""
-        game = machine.table.game
+        game = machine.state
         if (sworn := self._sworn.get(game)) and (lost := self.history.only_in(sworn, mark)):
             del self._sworn[game]
             self._undo(machine, lost)
@@ -72,7 +69,7 @@ class Referee:
 
     def look(self, honest: list[Machine]) -> None:
         """The checks that are cheap enough for every sample."""
-        seen = [machine.table.game.timeline.settled for machine in honest]
+        seen = [machine.state.timeline.settled for machine in honest]
         self.history.note(seen)
         quorum = len({bytes(machine.key.verify_key) for machine in self._run.players}) // 2 + 1
         by_agent = {machine.node.agent: mark for machine, mark in zip(honest, seen, strict=True)}
@@ -82,7 +79,7 @@ class Referee:
                 self._undo(honest[0], lost)
             self.settled = deeper
         for machine, mark in zip(honest, seen, strict=True):
-            game = machine.table.game
+            game = machine.state
             if self.settled and not self.history.only_in(self.settled, mark):
                 self._sworn[game] = self.settled
             if game.timeline.desyncs:
@@ -92,11 +89,11 @@ class Referee:
 
     def audit(self, machine: Machine, *, every_entry: bool = False) -> None:
         """The dearer checks: replay one node's entries afresh, and weigh each turn's movement."""
-        node, game = machine.node, machine.table.game
-        founding = node.get(game.id)
+        game, moment = machine.state, machine.runner.moment
+        founding = machine.node.replica.get(game.id)
         assert founding is not None
-        fresh = Game(node, founding)
-        entries = node.query(game_key(game.id)) if every_entry else node.heads(game.id)
+        fresh = GameState(moment, founding)
+        entries = moment.query(game_key(game.id)) if every_entry else moment.heads()
         for entry in self._run.random.sample(entries, len(entries)):
             fresh.add(entry)
         turn = END_OF_TIME if every_entry else game.turn
@@ -123,7 +120,7 @@ class Referee:
         key = game_key(self._run.game)
         held = [{short for _, short in machine.store.links(key)} for machine in honest]
         holders = Counter(short for shorts in held for short in shorts)
-        since = max((machine.node.now() for machine in honest), default=0) - WINDOW_MS + 2000
+        since = max((machine.node.clock.now() for machine in honest), default=0) - WINDOW_MS + 2000
         missing = set()
         for entry, author, disk, _ in self.signed.values():
             count = holders[short_id(entry.id)]
@@ -134,7 +131,7 @@ class Referee:
 
     def close(self, honest: list[Machine]) -> None:
         for machine in honest:
-            position = machine.table.game.position(END_OF_TIME)
+            position = machine.state.position(END_OF_TIME)
             if self.settled and (lost := self.history.only_in(self.settled, position.mark)):
                 self._undo(machine, lost)
             if len(position.legs) > MAX_UNSETTLED_MARKS:

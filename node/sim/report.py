@@ -9,7 +9,7 @@ from string import Template
 from typing import Any
 
 from node.sim.figures import FIGURES
-from node.sim.meter import Series
+from node.sim.measurements import Series
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 520, 250, 56, 16, 20, 42
 DELAY_BINS = 40

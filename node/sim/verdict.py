@@ -2,16 +2,14 @@
 
 import asyncio
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from crdt.codec import HASH_BYTES
-from crdt.court import LEFT, RIGHT
-from crdt.timeline import END_OF_TIME
+from crdt.consensus.timeline import END_OF_TIME
+from crdt.pong.court import LEFT, RIGHT
 from node.sim.cluster import Machine
 from node.sim.figures import FIGURES, with_rates
-
-if TYPE_CHECKING:
-    from node.sim.run import Run
+from node.sim.run import Run
 
 CONVERGE_S = 90
 SETTLING_S = 1.5  # For the last holds to run out, and the last mark to be attested.
@@ -22,32 +20,32 @@ PUBLISHED_S = 2.0
 
 
 def _digests(machines: list[Machine]) -> set[str]:
-    return {m.table.game.digest() if m.room.caught_up else f"node {m.number}" for m in machines}
+    return {m.state.digest() if m.game.ready else f"node {m.number}" for m in machines}
 
 
-async def _unread(run: "Run", reader: Machine) -> int:
+async def _unread(run: Run, reader: Machine) -> int:
     """Read every anchor through the DHT, and count what does not come."""
     owed = [
         entry
         for entry, author, _, signed in run.referee.signed.values()
         if signed + PUBLISHED_S < run.stopped.get(author, run.time)
     ]
-    for anchor in dict.fromkeys(entry.anchor for entry in owed):
-        await reader.node.get_links(anchor)
+    for anchor in dict.fromkeys(entry.anchor for entry in owed if reader.running):
+        await anext(reader.node.host.get_links(anchor), None)
     return sum(not reader.store.has(entry.id) for entry in owed)
 
 
-async def _lookup_hops(run: "Run") -> int:
+async def _lookup_hops(run: Run) -> int:
     dht = run.random.choice(run.cluster.running).node.dht
     return dht.hops[-1] if await dht.lookup(run.random.randbytes(HASH_BYTES)) else 0
 
 
-async def conclude(run: "Run") -> dict[str, Any]:
-    referee, meter, honest = run.referee, run.meter, run.honest
+async def conclude(run: Run) -> dict[str, Any]:
+    referee, measured, honest = run.referee, run.measured, run.honest
     figures: dict[str, Any] = dict.fromkeys(FIGURES, 0)
     for machine in run.players:
-        if machine.room.table:
-            machine.table.seats.pause()
+        if machine.game.found:
+            machine.runner.seats.pause()
         else:
             run.stop(machine)
     await asyncio.sleep(SETTLING_S + run.scenario.rules.turn_ms / 1000)
@@ -64,22 +62,22 @@ async def conclude(run: "Run") -> dict[str, Any]:
     figures["idle_pulls"] += sum(machine.node.repair.pulls for machine in honest)
 
     digests, missing = _digests(honest), referee.missing(honest)
-    converged = len(digests) <= 1 and all(machine.room.caught_up for machine in honest)
+    converged = len(digests) <= 1 and all(machine.game.ready for machine in honest)
     if not converged:
         referee.broke("same-state", "the nodes did not reach one state after the healing")
     if missing or figures["unread"]:
         referee.broke("kept", f"{len(missing) + figures['unread']} acknowledged entries are lost")
-    honest = [machine for machine in honest if machine.room.table]
+    honest = [machine for machine in honest if machine.game.found]
     referee.close(honest)
 
-    final = [machine.table.game.position(END_OF_TIME).mark for machine in honest[:1]]
+    final = [machine.state.position(END_OF_TIME).mark for machine in honest[:1]]
     events = [mark for last in final for mark in referee.history.line(last) if referee.history.is_event(mark)]
     points = [mark for mark in events if mark.starts_rally()]
     points_undone = sum(mark.starts_rally() for mark in referee.undone.values())
-    traffic = meter.series.traffic or [(0, 0)]
+    traffic = measured.series.traffic or [(0, 0)]
     figures |= {
-        **meter.totals,
-        **meter.longest,
+        **measured.totals,
+        **measured.longest,
         **run.costs,
         "entries": len(referee.signed),
         "lost": len(missing),
@@ -88,15 +86,15 @@ async def conclude(run: "Run") -> dict[str, Any]:
         "returns": len(events) - len(points),
         "points_undone": points_undone,
         "returns_undone": len(referee.undone) - points_undone,
-        "overruled": len(meter.overruled),
-        "untold": len(meter.overruled - meter.told),
-        "vote_delay_ms": meter.delay_ms(0.5),
-        "vote_delay_p99_ms": meter.delay_ms(0.99),
+        "overruled": len(measured.overruled),
+        "untold": len(measured.overruled - measured.told),
+        "vote_delay_ms": measured.delay_ms(0.5),
+        "vote_delay_p99_ms": measured.delay_ms(0.99),
         "bytes_out_per_s": round(fmean(sent for sent, _ in traffic)),
         "bytes_in_per_s": round(fmean(received for _, received in traffic)),
         "rejected": sum(machine.node.replica.rejected.total() for machine in honest),
-        "relayed": sum(not link.direct for machine in honest for link in machine.room.mesh.alive()),
-        "seats": sum(m.table.seats.counts(team).people for m in honest[:1] for team in (LEFT, RIGHT)),
+        "relayed": sum(not link.direct for machine in honest for link in machine.runner.peers.alive()),
+        "seats": sum(m.runner.seats.counts(team).people for m in honest[:1] for team in (LEFT, RIGHT)),
     }
     if not run.scenario.cpu:  # It is the one figure that differs between two runs of a seed.
         del figures["cpu_share"]

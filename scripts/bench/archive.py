@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 
 import psutil
 
-from node.archive.crew import usable_cores
+from node.archive.worker_pool import usable_cores
 from scripts.bench.figures import Figure, Yardstick
 from scripts.bench.growth import history
 from scripts.nodes import PANOPTIPONG, ROOT

@@ -13,13 +13,13 @@ import cbor2
 from nacl.signing import SigningKey, VerifyKey
 
 from crdt.entry import Anchor, Entry
-from crdt.rules import LIVE, UNIT
-from node.folder import DataFolder
+from crdt.pong.rules import LIVE, UNIT
+from node.api.node import NodeApi
 from node.invite import Invite
 from node.launch import Options, launch
-from node.node import Node
-from node.world import Tasks
-from ui.web import serve
+from node.storage.folder import DataFolder
+from node.tasks import Tasks
+from ui.web.server.site import serve
 
 LOOPBACK = "127.0.0.1"
 PAYLOAD_BYTES = 150
@@ -46,18 +46,18 @@ System = Callable[[Member], AbstractAsyncContextManager[Send | str]]
 
 
 @asynccontextmanager
-async def _node(member: Member) -> AsyncIterator[Node]:
+async def _node(member: Member) -> AsyncIterator[NodeApi]:
     options = Options(DataFolder(member.folder), listen=(LOOPBACK, 0))
     if member.index:
         options = replace(options, invite=Invite.parse((await member.rendezvous(None))[0]))
     async with launch(options if member.index else replace(options, rules=RULES)) as node:
-        room = node.current
+        api = NodeApi(node)
         if not member.index:
-            await member.rendezvous(node.invite(room))
-        await node.call("voting", "register", {})
-        while len(room.mesh.alive()) < member.count - 1:
+            await member.rendezvous(api.invites.to(node.current.id))
+        await api.current.call("voting", "register", {})
+        while len(node.current.peers.alive()) < member.count - 1:
             await asyncio.sleep(0.05)
-        commit, take_in = node.commit, node.replica.on_entry
+        commit, take_in = node.signer.commit, node.replica.on_entry
 
         def timed_commit(anchor: Anchor, type: str, body: object, at: int | None = None) -> Entry:
             started = time.monotonic()
@@ -70,14 +70,14 @@ async def _node(member: Member) -> AsyncIterator[Node]:
             take_in(entry)
             member.arrived[entry.id] = time.monotonic()
 
-        vars(node)["commit"], node.replica.on_entry = timed_commit, timed_take_in
-        yield node
+        vars(node.signer)["commit"], node.replica.on_entry = timed_commit, timed_take_in
+        yield api
 
 
 @asynccontextmanager
 async def panoptipong(member: Member) -> AsyncIterator[Send]:
     async with _node(member) as node:
-        yield lambda: node.call("voting", "vote", {"move": len(member.signed) % 3 - 1})
+        yield lambda: node.current.call("voting", "vote", {"move": len(member.signed) % 3 - 1})
 
 
 @asynccontextmanager

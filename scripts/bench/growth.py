@@ -10,12 +10,12 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from node.folder import DataFolder
-from node.store import Store
+from node.storage.folder import DataFolder
+from node.storage.store import Store
 from scripts.bench.figures import Figure, Yardstick, cpu_seconds, megabytes
 from scripts.bench.history import write_history
 from scripts.nodes import ROOT, NodeProcess, wait_until
-from zomes.keys import game_key
+from zomes.api.keys import game_key
 
 REPEATS = 5
 IDLE_S = 30

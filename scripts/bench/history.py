@@ -18,22 +18,24 @@ from typing import NamedTuple
 
 from nacl.signing import SigningKey
 
-from crdt.ballots import DOWN, SINGLE, STAY, UP, Ballots
-from crdt.court import LEFT, Court, bounce
+from crdt.consensus.timeline import END_OF_TIME
 from crdt.entry import Anchor, Entry, entry_id, sign
-from crdt.marks import Mark, first_mark
-from crdt.rules import LIVE, Rules
-from crdt.timeline import END_OF_TIME, Leg, Position
-from node.folder import DataFolder
+from crdt.pong.court import LEFT, Court, bounce
+from crdt.pong.marks import Mark, first_mark
+from crdt.pong.reducer import Leg, Position
+from crdt.pong.rules import LIVE, Rules
+from crdt.pong.tallies import DOWN, SINGLE, STAY, UP, Ballots
 from node.invite import SECRET_BYTES
-from node.replica import Replica
-from node.store import Store
-from zomes.attestation import ATTESTATION, marks_anchor
-from zomes.caster import RENEW_AFTER
-from zomes.founding import FOUNDING, GAMES
-from zomes.membership import MEMBERSHIP, Kind, Membership, members_anchor
-from zomes.table import SETTLE_MS
-from zomes.votes import VOTE, vote_body, votes_anchor
+from node.runner.attesting import SETTLE_MS
+from node.runner.vote_signer import RENEW_AFTER
+from node.storage.folder import DataFolder
+from node.storage.replica import Replica
+from node.storage.store import Store
+from zomes.api.game import SeatKind
+from zomes.lobby.founding import FOUNDING, GAMES
+from zomes.voting.attestation import ATTESTATION, marks_anchor
+from zomes.voting.membership import MEMBERSHIP, Membership, members_anchor
+from zomes.voting.votes import VOTE, vote_body, votes_anchor
 
 REACTION_MS = 250
 WRONG_PRESSES = 1 / 7
@@ -85,7 +87,7 @@ class Crowd:
         self._players = [Player(key, number % 2) for number, key in enumerate(keys)]
         self._counts = (len(keys) + 1) // 2, len(keys) // 2
         for number, player in enumerate(self._players, 1):
-            seat = Membership(player.team, 1, 1, 0, start_ms, False, ((Kind.OWNER, f"Player {number}"),))
+            seat = Membership(player.team, 1, 1, 0, start_ms, False, ((SeatKind.OWNER, f"Player {number}"),))
             anchor = members_anchor(self.game, player.team)
             player.membership = self.commit(player.key, anchor, start_ms, MEMBERSHIP.name, seat.to_wire())
         self._attest(self.leg.mark, 0, start_ms)

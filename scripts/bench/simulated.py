@@ -27,7 +27,7 @@ async def _idle_bytes_per_s() -> float:
     cluster = Cluster(latency_ms=20)
     founder = cluster.found()
     for machine in [founder, *(cluster.join(founder) for _ in range(7))]:
-        await machine.node.call("voting", "register", {})
+        await machine.game.call("voting", "register", {})
     await asyncio.sleep(60)
     before = founder.node.wire.traffic.copy()
     await asyncio.sleep(IDLE_S)

@@ -10,9 +10,10 @@ from crdt.entry import Entry
 from node.net.link import MAX_MESSAGE_BYTES, Link, Message, Route
 from node.sim.cluster import Cluster, until
 from node.sim.loop import VirtualLoop
+from node.storage.positions import horizon
 from scripts.fuzz.damage import Dice, damage
-from zomes.founding import GAMES
-from zomes.keys import anchor_key, game_key
+from zomes.api.keys import anchor_key, game_key
+from zomes.lobby.founding import GAMES
 
 SPECIMENS_OF_A_KIND = 16
 STEP_S = 0.003
@@ -63,38 +64,42 @@ class Rig:
     async def victim_works(self) -> None:
         """A newcomer can still get the game from it."""
         newcomer = self._cluster.join(self.victim)
-        await until(lambda: newcomer.room.status == "live")
-        await newcomer.node.call("voting", "getState", {})
+        await until(lambda: newcomer.game.status()["link"] == "live")
+        await newcomer.game.call("voting", "getState", {})
         newcomer.quit()
 
     async def _set_up(self) -> None:
         cluster = self._cluster = Cluster(seed=1, latency_ms=1)
         self.victim = cluster.found(fills=True)
-        self.game = self.victim.room.id
+        self.game = self.victim.runner.id
         self.rogue = cluster.join(self.victim)
         node = self.rogue.node
         self._send = node.wire.send
         node.wire.send = self._intercept  # type: ignore[method-assign]
         cluster.network.filters.append(self._record)
-        await until(lambda: self.rogue.room.status == "live")
+        await until(lambda: self.rogue.game.status()["link"] == "live")
         bystander = cluster.join(self.victim).node.wire.peer
-        await node.call("voting", "register", {"name": "rogue"})
-        await node.call("anchors", "anchor", {"anchorType": "a", "anchorText": "b"})
-        await node.call("lobby", "createGame", {"name": "another"})
-        await node.call("chat", "say", {"text": "hello"})
-        await node.call("chat", "hint", {"y": 50})
+        await self.rogue.game.call("voting", "register", {"name": "rogue"})
+        await self.rogue.game.call("anchors", "anchor", {"anchorType": "a", "anchorText": "b"})
+        await self.rogue.game.call("lobby", "createGame", {"name": "another"})
+        await self.rogue.game.call("chat", "say", {"text": "hello"})
+        await self.rogue.game.call("chat", "hint", {"y": 50})
         for turn in range(40):
-            await node.call("voting", "vote", {"move": turn % 3 - 1, "hold": 5})
+            await self.rogue.game.call("voting", "vote", {"move": turn % 3 - 1, "hold": 5})
             await asyncio.sleep(0.15)
         link, key = await self.link(), game_key(self.game)
-        bounds = [0, node.horizon()]
+        bounds = [0, horizon(node.clock.now())]
         node.rpc.tell(link, Message.COMPARE, key, bounds, node.repair.fingerprints(key, bounds))
         for kind in (Message.RELAY, Message.RELAYED):
             node.rpc.tell(link, kind, bystander, self.datagrams[0])
         self.messages[Message.BYE].append([Message.BYE, 0])
-        self.history = node.query(key)
-        self.founded_ms = node.now()
-        own = [entry for entry in self.history + node.query(anchor_key(GAMES)) if entry.author == node.agent]
+        self.history = node.replica.query(key)
+        self.founded_ms = node.clock.now()
+        own = [
+            entry
+            for entry in self.history + node.replica.query(anchor_key(GAMES))
+            if entry.author == node.agent
+        ]
         self.entries = list({(entry.type, entry.id[0] % 4): entry for entry in own}.values())
         cluster.network.filters.remove(self._record)
 

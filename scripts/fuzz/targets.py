@@ -20,9 +20,10 @@ from node.invite import CHECK_BYTES, Invite
 from node.net.address import is_public
 from node.net.link import Message
 from node.net.seal import NONCE_BYTES, WIRE_FORMAT
+from node.storage.positions import horizon
 from scripts.fuzz.damage import Dice, damage, damage_bytes
 from scripts.fuzz.rig import STEP_S, Rig
-from zomes.keys import game_key
+from zomes.api.keys import game_key
 
 READS = [("voting", name) for name in ("getState", "getPlayers", "getVotesAfterVote")]
 
@@ -66,11 +67,11 @@ def reply(rig: Rig, dice: Dice) -> None:
         requests = [
             lambda: node.paths.ping(link),
             lambda: node.dht.lookup(game),
-            lambda: node.current.mesh.explore([link]),
+            lambda: node.current.peers.explore([link]),
             lambda: node.repair.pull(link, game_key(game), newest=200),
             lambda: node.repair.pull(link, 1),
             lambda: node.repair.get(link, [bytes(20)]),
-            lambda: node.repair.pull_heads(link, game, node.horizon()),
+            lambda: node.repair.pull_heads(link, game, horizon(node.clock.now())),
         ]
         try:
             await requests[which]()  # type: ignore[no-untyped-call]
@@ -98,13 +99,13 @@ def entry(rig: Rig, dice: Dice) -> None:
     if dice.below(8) == 7:
         raw = damage_bytes(original.raw, dice)
     else:
-        raw = _forge(rig, original, dice, dice.pick([node.now() - original.time, 0]))
+        raw = _forge(rig, original, dice, dice.pick([node.clock.now() - original.time, 0]))
 
     async def deliver() -> None:
-        before = node.count(game_key(rig.game))
+        before = node.store.count(game_key(rig.game))
         await rig.send([Message.ENTRIES, 0, [raw]])
-        if node.count(game_key(rig.game)) > before:
-            await node.call(*dice.pick(READS), {})
+        if node.store.count(game_key(rig.game)) > before:
+            await rig.victim.game.call(*dice.pick(READS), {})
 
     rig.run(deliver())
 

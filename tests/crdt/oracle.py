@@ -1,9 +1,9 @@
 """The reducer and the choice of fork written the slow, plain way: from nothing, with no cache or shortcut."""
 
-from crdt.court import Push, share, step
-from crdt.forks import Forks, Standing
-from crdt.rules import RECENT_MS
-from crdt.timeline import Timeline
+from crdt.consensus.forks import Forks, Stance
+from crdt.pong.court import Push, share, step
+from crdt.pong.reducer import Reducer
+from crdt.pong.rules import RECENT_MS
 
 
 def push_at(rules, votes, rally, turn):
@@ -68,9 +68,9 @@ class Attested:
         return [mark for _, by, mark in self.all if by == author]
 
     def forks(self):
-        forks = Forks(self)
+        forks = Forks(self, RECENT_MS)
         for time, author, mark in self.all:
-            forks.stand(author, Standing(time, mark))
+            forks.stand(author, Stance(time, mark))
         for author, time in self.last_votes.items():
             forks.voted(author, time)
         return forks
@@ -110,4 +110,4 @@ class Attested:
 def timeline_of(rules, root, stored, forks=None):
     """`stored` is the list of votes that a store would hold."""
     forks = forks or Attested().forks()
-    return Timeline(rules, root, forks, lambda first, end: [v for v in stored if first <= v.turn < end])
+    return Reducer(rules, root, forks, lambda first, end: [v for v in stored if first <= v.turn < end])

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from crdt.rules import CLASSIC, LIVE, UNIT, rules_from_wire
+from crdt.pong.rules import CLASSIC, LIVE, UNIT, rules_from_wire
 from node.errors import Problem
-from node.folder import DataFolder
 from node.invite import Invite
 from node.launch import read_rules
+from node.storage.folder import DataFolder
 
 INVITE = Invite(bytes(range(16)), bytes(range(20)), (("192.0.2.7", 47470), ("pong.example.org", 1)))
 TEXT = str(INVITE)

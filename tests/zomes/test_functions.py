@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from crdt.rules import CLASSIC, LIVE, UNIT
+from crdt.pong.rules import CLASSIC, LIVE, UNIT
 from node.sim.cluster import Cluster, until
 from tests.conftest import virtually
-from zomes.errors import Refusal
-from zomes.seats import OWNER
+from zomes.api.errors import Refusal
+from zomes.api.game import OWNER
 
 
 async def call(machine, function, **args):
     zome, _, name = function.rpartition("/")
-    return await machine.node.call(zome or "voting", name, args)
+    return await machine.game.call(zome or "voting", name, args)
 
 
 async def refusal(machine, function, **args):
@@ -32,7 +32,7 @@ async def seated(count, rules=CLASSIC, **options):
         await call(machines[-1], "register")
     await until(
         lambda: all(
-            m.table.seats.counts(0).people + m.table.seats.counts(1).people == count for m in machines
+            m.runner.seats.counts(0).people + m.runner.seats.counts(1).people == count for m in machines
         )
     )
     return cluster, machines
@@ -57,7 +57,7 @@ async def test_newcomers_take_the_smaller_team_and_can_leave_it():
     assert await call(first, "getTeam") == await call(first, "getRegistration") == "NotRegistered"
     assert await refusal(first, "vote", move=1) == "NotRegistered"
     assert await call(first, "register", team="R") == "R"
-    await until(lambda: machines[1].table.seats.counts(1).people == 2)
+    await until(lambda: machines[1].runner.seats.counts(1).people == 2)
     assert await kinds(machines[1]) == [("L", "owner"), ("R", "owner"), ("R", "owner")]
 
 
@@ -82,9 +82,9 @@ async def test_each_vote_is_weighted_by_team_size_and_shows_when_it_returns():
     state = await call(first, "getState")
     assert (state["paddleL"], state["voteCount"]) == (51.3, 2)
     assert state["ball"]["x"] == pytest.approx(60 + 2 * 2.3 * 2**0.5 / 3)
-    await until(lambda: second.table.game.state()["voteCount"] == 2)
+    await until(lambda: second.game.state()["voteCount"] == 2)
     hashes.append(await call(second, "vote", move=-1))
-    await until(lambda: third.table.game.state()["voteCount"] == 3)
+    await until(lambda: third.game.state()["voteCount"] == 3)
     votes = await call(third, "getVotesAfterVote")
     assert [vote["hash"] for vote in votes] == hashes
     assert votes[2]["teamL"] == {"playerCount": 2, "voteCount": 2}
@@ -181,7 +181,7 @@ async def test_the_lobby_shows_games_that_this_node_is_not_in():
     games = await call(first, "lobby/listGames")
     assert [(g["game"], g["name"], g["players"], g["rules"]["points"]) for g in games] == [
         (game, "Quick", 1, 3),
-        (first.room.id.hex(), "", 2, 10),
+        (first.runner.id.hex(), "", 2, 10),
     ]
 
 
@@ -189,10 +189,10 @@ async def test_the_lobby_shows_games_that_this_node_is_not_in():
 async def test_chat_reaches_other_nodes_once():
     _, (first, second) = await seated(2)
     heard = []
-    second.room.listeners.append(heard.append)
+    second.runner.listeners.append(heard.append)
     await call(first, "chat/say", text=" hello\n\x1bthere ")
     assert [line["text"] for line in await call(second, "chat/getMessages")] == ["hello there"]
-    assert [(event.name, event.data["name"]) for event in heard] == [("chat", "Zoë")]
+    assert [(event.type, event.name) for event in heard] == [("chat", "Zoë")]
 
 
 @virtually
@@ -201,20 +201,20 @@ async def test_a_bot_fills_the_empty_side_rests_alone_and_leaves_for_a_person():
     await asyncio.sleep(5)
     assert await kinds(first) == [("L", "owner"), ("R", "filler")]
     assert (await call(first, "getState"))["voteCount"] == 0
-    first.table.seats.hold(OWNER, 0)
-    await until(lambda: any(first.table.game.gauges()[1]))
+    first.runner.seats.hold(OWNER, 0)
+    await until(lambda: any(first.state.gauges()[1]))
     second = cluster.join(first, fills=True)
     assert await call(second, "register") == "R"
     await asyncio.sleep(1)
     assert await kinds(first) == await kinds(second) == [("L", "owner"), ("R", "owner")]
     first.crash()
-    await until(lambda: second.table.seats.counts(0).fillers == 1)
+    await until(lambda: second.runner.seats.counts(0).fillers == 1)
 
 
 @virtually
 async def test_an_idle_seat_stops_diluting_its_team_until_its_next_input():
     _, (first, _, third) = await seated(3, LIVE)
-    await until(lambda: first.table.seats.counts(0).players == 0, 60)
+    await until(lambda: first.runner.seats.counts(0).players == 0, 60)
     await call(first, "vote", move=1)
     await call(third, "vote", move=1)
     await asyncio.sleep(1)

@@ -4,13 +4,13 @@ import pytest
 from nacl.signing import SigningKey
 
 from crdt.entry import Anchor, entry_id, sign
-from crdt.rules import LIVE
-from node.replica import MAX_PER_CELL
+from crdt.pong.rules import LIVE
 from node.sim.cluster import Cluster
+from node.storage.replica import MAX_PER_CELL
 from tests.conftest import virtually
-from zomes.attestation import marks_anchor
-from zomes.membership import Membership, members_anchor
-from zomes.votes import votes_anchor
+from zomes.voting.attestation import marks_anchor
+from zomes.voting.membership import Membership, members_anchor
+from zomes.voting.votes import votes_anchor
 
 FIELDS = (
     "team",
@@ -29,7 +29,7 @@ FIELDS = (
 class Forger:
     def __init__(self, machine, seed=1):
         self.key, self.replica = SigningKey(bytes([seed]) * 32), machine.node.replica
-        self.game, self.root, self.now = machine.room.id, machine.table.game.root, machine.node.now()
+        self.game, self.root, self.now = machine.runner.id, machine.state.root, machine.node.clock.now()
         self.membership = self.member(Membership(0, 2, 2).to_wire())
         self.attestation = sign(
             self.key, marks_anchor(self.game), self.now, "attestation", [self.root.to_wire(), 0]
@@ -120,12 +120,12 @@ async def test_forgeries_are_rejected_with_their_reason():
 async def test_nodes_store_little_of_a_flood_and_agree_on_the_vote_that_counts():
     cluster = Cluster()
     first = cluster.found()
-    second = cluster.add().start(game=first.room.id)
-    second.node.replica.receive([first.node.get(first.room.id).raw])
+    second = cluster.add().start(game=first.runner.id)
+    second.node.replica.receive([first.node.replica.get(first.runner.id).raw])
     forger = Forger(first)
     flood = [forger.vote(salt=salt, move=salt % 3 - 1) for salt in range(300)]
     for machine, order in ((first, flood), (second, flood[::-1])):
         machine.node.replica.receive([forger.membership, forger.attestation, *order])
         assert machine.store.has(min(map(entry_id, flood)))
-        assert MAX_PER_CELL <= machine.table.game.state()["voteCount"] < 20
-    assert first.table.game.digest() == second.table.game.digest()
+        assert MAX_PER_CELL <= machine.game.state()["voteCount"] < 20
+    assert first.state.digest() == second.state.digest()

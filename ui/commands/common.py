@@ -63,10 +63,16 @@ def run_async(main: Coroutine[Any, Any, T]) -> T:
         return runner.run(main)
 
 
+def stop_signals() -> list[signal.Signals]:
+    """Under `nohup` a hang-up is ignored, and must stay so."""
+    hang_up = [s for s in signal.Signals if s.name == "SIGHUP" and signal.getsignal(s) != signal.SIG_IGN]
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
+
+
 def stop_signal() -> asyncio.Event:
-    """An event that Ctrl-C, or a polite request to end, will set."""
+    """An event that Ctrl-C, a closed terminal or a polite request to end will set."""
     stop, loop = asyncio.Event(), asyncio.get_running_loop()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in stop_signals():
         if sys.platform == "win32":
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
         else:

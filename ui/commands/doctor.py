@@ -3,8 +3,8 @@
 import argparse
 import logging
 
-from node.doctor import examine
 from node.invite import Invite
+from node.net.doctor import examine
 from ui.commands.common import address, run_async
 
 

@@ -6,13 +6,13 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from node.archive import shelf
+from node.archive import stored_games
 from node.archive.export import Exported, export
 from node.archive.fetch import Gap
 from node.errors import Problem
-from node.folder import DataFolder
+from node.storage.folder import DataFolder
 from ui.commands.common import add_data_dir, command_line, run_async
-from ui.commands.meter import Meter, counted, size, tidy_up_when_terminated
+from ui.commands.progress import ProgressBar, counted, size, tidy_up_when_terminated
 
 MAX_GAPS_LISTED = 5
 
@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_data_dir(parser)
     add = parser.add_argument
     add("--out", type=Path, metavar="FILE", help="the file to write (default: the game's id, with .pong)")
-    add("--game", metavar="ID", help="a stored game's id, or its start (default: the current game)")
+    add("--game", metavar="ID", help="a stored game's id, or its start (default: the game last played)")
     add("--offline", action="store_true", help="write only what is stored here, and ask no peer")
 
 
@@ -29,17 +29,19 @@ def run(arguments: argparse.Namespace) -> int:
     tidy_up_when_terminated()
     logging.getLogger("node").setLevel(logging.ERROR)  # Silent peers are reported once, at the end.
     folder = DataFolder(arguments.data_dir)
-    game = shelf.find(folder, arguments.game)
+    game = stored_games.find(folder, arguments.game)
     out: Path = (arguments.out or Path(f"{game.stored.id.hex()[:12]}.pong")).expanduser()
     if (
         out.resolve() == (folder.path / "identity").resolve()
         or out.resolve().parent == game.store.resolve().parent
     ):
         raise Problem(f"{out} is part of the data folder itself; choose another --out.")
-    with closing(Meter()) as meter:
-        result = run_async(export(game.store, game.stored.id, out, meter.show, offline=arguments.offline))
+    with closing(ProgressBar()) as bar:
+        result = run_async(export(game.store, game.stored.id, out, bar.show, offline=arguments.offline))
     fetched = f", {result.fetched:,} of them fetched from peers" if result.fetched else ""
-    print(f"Wrote {out}: {counted(result.entries, 'entry', 'entries')}{fetched}, {size(out.stat().st_size)}.")
+    name = f' "{game.founding.name}"' if game.founding and game.founding.name else ""
+    written = f"{counted(result.entries, 'entry', 'entries')}{fetched}, {size(out.stat().st_size)}"
+    print(f"Wrote game {game.stored.id.hex()[:12]}{name} to {out}: {written}.")
     print(f"Watch it with: {command_line('replay', str(out))}")
     for line in _warnings(result):
         print(line, file=sys.stderr)

@@ -4,11 +4,11 @@ import argparse
 import json
 from typing import Any
 
-from node.archive import shelf
+from node.archive import stored_games
 from node.errors import Problem
-from node.folder import DataFolder, FolderInUse
+from node.storage.folder import DataFolder, FolderInUse
 from ui.commands.common import add_data_dir
-from ui.commands.meter import counted, date, size
+from ui.commands.progress import counted, date, size
 
 ID_SHOWN = 12
 HEADING = "Game          Network  Rules       Entries       Size  Last entry        Kept     Name"
@@ -27,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.command == "delete":
         _delete(folder, arguments.game)
         return 0
-    games = [_describe(game) for game in shelf.stored_games(folder)]
+    games = [_describe(game) for game in stored_games.stored_games(folder)]
     if arguments.json:
         print(json.dumps(games))
     elif games:
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _describe(game: shelf.Shelved) -> dict[str, Any]:
+def _describe(game: stored_games.ListedGame) -> dict[str, Any]:
     return {
         "game": game.stored.id.hex(),
         "network": game.store.stem,
@@ -63,7 +63,7 @@ def _row(game: dict[str, Any]) -> str:
 
 def _delete(folder: DataFolder, game_id: str) -> None:
     try:
-        game, freed = shelf.delete(folder, game_id)
+        game, freed = stored_games.delete(folder, game_id)
     except FolderInUse as problem:
         raise Problem(
             f"A node is running in {folder.path}, so nothing was deleted. Stop it first."

@@ -9,16 +9,18 @@ from typing import cast
 
 from aiohttp import web
 
+from node.archive.replays import Replays
 from node.launch import bind
 from node.net.interfaces import EVERY_INTERFACE
 from ui.commands.common import address, open_browser, run_async, stop_signal
 from ui.commands.verify import add_file, open_verified
-from ui.web import assets, replays
-from ui.web.entrance import http_origin
-from ui.web.guard import guard, redirect
-from ui.web.hall import DOOR, Door, Hall
-from ui.web.site import log
-from zomes.game import Game
+from ui.web.guests.guest_url import http_origin
+from ui.web.routes import replays
+from ui.web.server import assets
+from ui.web.server.app_state import LISTENER, AppState, Listener
+from ui.web.server.guard import guard, redirect
+from ui.web.server.site import log
+from zomes.api.errors import Refusal
 
 DEFAULT_HTTP = "127.0.0.1", 47473
 
@@ -36,17 +38,22 @@ def run(arguments: argparse.Namespace) -> int:
         listener = stack.enter_context(bind(socket.SOCK_STREAM, arguments.http, DEFAULT_HTTP, "--http"))
         game = open_verified(arguments.file, stack).recording.game
         gc.freeze()  # Searching all that is loaded so far for cycles would stall a seek.
-        run_async(_serve(game, listener, arguments))
+        run_async(_serve(Replays(lambda: game), listener, arguments))
     return 0
 
 
-async def _serve(game: Game, listener: socket.socket, arguments: argparse.Namespace) -> None:
+async def _serve(recorded: Replays, listener: socket.socket, arguments: argparse.Namespace) -> None:
     async def home(_: web.Request) -> web.Response:
-        return redirect(f"/game/{game.id.hex()}/replay")
+        return redirect(f"/game/{recorded.game_id}/replay")
+
+    async def find(game: str) -> Replays:
+        if game != recorded.game_id:
+            raise Refusal("NotFound", "This file holds another game.")
+        return recorded
 
     stop, app = stop_signal(), web.Application(middlewares=[guard])
-    app[DOOR] = Door(cast(Hall, None), owners=True)  # The owner's guard, which needs no node.
-    app[replays.THEATRE] = replays.Theatre(game)
+    app[LISTENER] = Listener(cast(AppState, None), owners=True)  # The owner's guard, which needs no node.
+    app[replays.FIND_REPLAYS] = find
     app.add_routes([web.get("/", home), web.get("/static/{name:.+}", assets.static_file), *replays.routes])
     runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=0.25)
     await runner.setup()
@@ -54,7 +61,7 @@ async def _serve(game: Game, listener: socket.socket, arguments: argparse.Namesp
         await web.SockSite(runner, listener).start()
         host, port = listener.getsockname()
         url = http_origin(DEFAULT_HTTP[0] if host == EVERY_INTERFACE else host, port)
-        ready = {"url": url, "game": game.id.hex()}
+        ready = {"url": url, "game": recorded.game_id}
         print(json.dumps(ready) if arguments.json else f"The replay is at {url}\nCtrl-C stops it.")
         if not arguments.no_browser:
             open_browser(url)

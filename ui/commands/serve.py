@@ -7,14 +7,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from node.api.node import NodeApi
 from node.errors import Problem
-from node.folder import DataFolder, FolderInUse
 from node.invite import Invite
-from node.launch import Options, bind, launch, read_rules
+from node.launch import Options, bind, read_rules
 from node.net.address import Address, is_callable
 from node.net.interfaces import EVERY_INTERFACE
-from node.node import Node
 from node.scripting.library import script_folder
+from node.storage.folder import DataFolder, FolderInUse
 from ui.commands.common import (
     add_data_dir,
     add_scripts,
@@ -25,7 +25,8 @@ from ui.commands.common import (
     stop_signal,
 )
 from ui.commands.inviting import invite_until
-from ui.web import Site, serve
+from ui.commands.terminal import background_output
+from ui.web.server.site import Site, serve
 
 DEFAULT_HTTP = "127.0.0.1", 47471
 DEFAULT_CROWD = EVERY_INTERFACE, 47472
@@ -112,7 +113,8 @@ def run(arguments: argparse.Namespace) -> int:
         lan=arguments.lan,
     )
     try:
-        run_async(_serve(options, arguments))
+        with background_output():
+            run_async(_serve(options, arguments))
     except FolderInUse as problem:
         command = _second_player(arguments.command, options)
         raise Problem(f"{problem} For a second player on this machine, run: {command}") from problem
@@ -137,26 +139,26 @@ async def _serve(options: Options, arguments: argparse.Namespace) -> None:
         if arguments.crowd or arguments.crowd_url:
             chosen = None if arguments.crowd is _ANY_ADDRESS else arguments.crowd
             guests = stack.enter_context(bind(socket.SOCK_STREAM, chosen, DEFAULT_CROWD, "--crowd"))
-        async with launch(options) as node:
-            if scripts:
-                node.scripts.load(scripts)
-                node.tasks.spawn(node.scripts.watch(scripts))
+        async with NodeApi.launch(options, scripts) as node:
+            node.failure.add_done_callback(lambda _: stop.set())
             site = await serve(node, owners, guests, arguments.crowd_url)
             try:
-                in_json = node.invite(node.current) if arguments.json else None
+                in_json = node.invites.to(node.current.id) if arguments.json else None
                 _announce(node, site, in_json)
                 if arguments.command == "play" and not arguments.no_browser:
                     open_browser(_game_url(node, site))
                 await invite_until(stop, node, upnp=not arguments.no_upnp, in_json=in_json)
             finally:
                 await site.close()
+            if node.failure.done():
+                raise node.failure.result()
 
 
-def _game_url(node: Node, site: Site) -> str:
+def _game_url(node: NodeApi, site: Site) -> str:
     return f"{site.url.rstrip('/')}/game/{node.current.id.hex()}"
 
 
-def _announce(node: Node, site: Site, in_json: str | None) -> None:
+def _announce(node: NodeApi, site: Site, in_json: str | None) -> None:
     if in_json:
         ready = {"url": site.url, "invite": in_json, "agent": node.agent.hex(), "game": node.current.id.hex()}
         print(json.dumps(ready | {"crowd_url": site.crowd_url}))

@@ -18,8 +18,9 @@ from node.errors import Problem
 from node.launch import read_rules
 from node.sim.figures import FIGURES
 from node.sim.report import report
-from node.sim.run import Result, simulate
-from node.sim.scenario import Mistake, Scenario, number, read_scenario, shipped
+from node.sim.scenario import Mistake, Scenario
+from node.sim.scenario_file import number, read_scenario, shipped
+from node.sim.simulate import Result, simulate
 from node.sim.sweep import summarise, sweep
 from ui.commands import duel
 from ui.commands.common import add_scripts, command_line

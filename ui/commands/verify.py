@@ -10,7 +10,7 @@ from typing import Any
 
 from node.archive.report import report
 from node.archive.verify import Verified, verified
-from ui.commands.meter import Meter, counted, date, tidy_up_when_terminated
+from ui.commands.progress import ProgressBar, counted, date, tidy_up_when_terminated
 
 MAX_MATCHES_LISTED = 10
 MAX_PLAYERS_LISTED = 30
@@ -23,8 +23,8 @@ def add_file(parser: argparse.ArgumentParser) -> None:
 
 def open_verified(path: Path, stack: ExitStack) -> Verified:
     tidy_up_when_terminated()
-    with closing(Meter()) as meter:
-        return stack.enter_context(verified(path.expanduser(), partial(meter.show, "Verifying")))
+    with closing(ProgressBar()) as bar:
+        return stack.enter_context(verified(path.expanduser(), partial(bar.show, "Verifying")))
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

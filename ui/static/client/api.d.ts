@@ -75,7 +75,7 @@ export interface GameBlocks {
 }
 
 interface NodeBlocks {
-  status: { link: "alone" | "catching-up" | "live"; notice: string | null };
+  status: { link: "alone" | "catching-up" | "live" | "not-saving"; notice: string | null };
   party: Party;
   /** Null for a projector. */
   you: You | null;

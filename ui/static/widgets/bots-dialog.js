@@ -1,4 +1,4 @@
-// The owner's dialog for bots and scripts. Its markup is in pages/bots.html, its routes in ui/web/bots.py.
+// The owner's dialog for bots and scripts. Its markup is in pages/bots.html, its routes in ui/web/routes/bots.py.
 
 import { request } from "../client/request.js";
 import { byId, element, reporting, TEAM_NAMES } from "./dom.js";

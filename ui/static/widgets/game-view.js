@@ -10,6 +10,7 @@ import { Sound } from "./sound.js";
 
 const STATUS_WORDS = {
   alone: ["Alone", "no other node is connected"],
+  "not-saving": ["Not saving", "the disk is full"],
   "catching-up": ["Catching up", "fetching the game"],
   live: ["Live", "in step with the other nodes"],
   offline: ["Offline", "reconnecting"],

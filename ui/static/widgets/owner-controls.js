@@ -1,4 +1,4 @@
-// The owner's controls on the play page. Their markup is in pages/owner.html, their routes in ui/web/owner.py.
+// The owner's controls on the play page. Their markup is in pages/owner.html, their routes in ui/web/routes/owner.py.
 
 import { request } from "../client/request.js";
 import { mountBots } from "./bots-dialog.js";

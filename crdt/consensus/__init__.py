@@ -1,0 +1,1 @@
+"""How nodes come to one history: the marks that they attest, the choice among forks, and the replay."""

@@ -1,0 +1,1 @@
+"""Pong itself: rules, physics, tallies, what a bot sees, and the built-in policies."""

@@ -1,0 +1,98 @@
+"""Reduces votes to a court, one leg after another."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+from crdt.codec import digest, encode
+from crdt.consensus.forks import Forks
+from crdt.consensus.timeline import END_OF_TIME, Timeline
+from crdt.pong.court import Court, step
+from crdt.pong.marks import Mark
+from crdt.pong.rules import Rules
+from crdt.pong.tallies import Ballots, Vote
+
+TRACE_MODULUS = 2**31 - 1
+
+
+class Leg:
+    """The replay from one mark to the next, with a snapshot of every turn that had votes."""
+
+    def __init__(self, rules: Rules, mark: Mark) -> None:
+        self._rules = rules
+        self.mark = mark
+        self.child: Mark | None = None
+        self.turns: list[int] = []
+        self.courts: list[Court] = []
+        self._traces: list[int] = []
+        self._cursor = mark.next_turn
+
+    @property
+    def trace(self) -> int:
+        """A checksum of the pushes so far, never 0. Equal traces must give equal courts."""
+        return self._traces[-1] if self._traces else 1
+
+    def court_at(self, turn: int) -> Court:
+        count = bisect_right(self.turns, turn)
+        return self.courts[count - 1] if count else self.mark.court
+
+    def moved_in(self, turn: int) -> bool:
+        return bisect_left(self.turns, turn) != bisect_right(self.turns, turn)
+
+    def rewind(self, turn: int) -> None:
+        if turn < self._cursor:
+            self._cursor = max(turn, self.mark.next_turn)
+            self.child = None
+            count = bisect_left(self.turns, turn)
+            del self.turns[count:], self.courts[count:], self._traces[count:]
+
+    def advance(self, ballots: Ballots, until: int) -> None:
+        rules, mark, trace = self._rules, self.mark, self.trace
+        court = self.courts[-1] if self.courts else mark.court
+        while self.child is None and (turn := self._cursor) <= until:
+            push = ballots.push(mark.rally_id, turn)
+            if push is None:
+                self._cursor = ballots.next_turn(turn) or END_OF_TIME + 1
+                continue
+            court, loser = step(rules, court, push)
+            left, right, ball = push
+            pushed = turn + 3 * left + 5 * right
+            for seats, players in ball:
+                pushed += 7 * seats + 11 * players
+            trace = (trace * 1_000_003 + pushed) % TRACE_MODULUS + 1
+            self._traces.append(trace)
+            self.turns.append(turn)
+            self.courts.append(court)
+            self._cursor = turn + 1
+            if loser is not None:
+                self.child = mark.after_miss(rules, turn, loser)
+            elif court.returns > mark.court.returns or len(self.turns) >= rules.mark_turns:
+                self.child = mark.child(mark.rally, turn, court)
+
+
+class Position(NamedTuple):
+    legs: list[Leg]
+    """Those that were replayed, oldest first. The first starts at the settled mark."""
+    court: Court
+
+    @property
+    def mark(self) -> Mark:
+        return self.legs[-1].mark
+
+    @property
+    def digest(self) -> bytes:
+        return digest(encode([self.mark.rally_id, self.court]))
+
+
+class Reducer(Timeline[Mark, Ballots, Leg]):
+    def __init__(
+        self, rules: Rules, root: Mark, forks: Forks[Mark], load: Callable[[int, int], Iterable[Vote]]
+    ) -> None:
+        memory_turns = rules.max_hold + rules.recent_turns
+        super().__init__(root, forks, Ballots(rules), partial(Leg, rules), load, memory_turns)
+
+    def position(self, turn: int = END_OF_TIME, *, fetching: bool = False) -> Position:
+        """The game at the end of a turn; by default, with every hold run out."""
+        legs = self.legs(turn, fetching=fetching)
+        return Position(legs, legs[-1].court_at(turn))

@@ -1,0 +1,70 @@
+"""What a bot is shown each turn, in board units. y grows downwards."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+from crdt.pong.court import LEFT, TEAMS, Court, bounce
+from crdt.pong.rules import UNIT, Rules
+from crdt.pong.tallies import DOWN, STAY, UP
+
+
+@dataclass(slots=True)
+class Sight:
+    team: str
+    time: float
+    """In seconds."""
+    turn_s: float
+    width: float
+    height: float
+    paddle: float
+    """The middle of this team's paddle."""
+    other_paddle: float
+    paddle_height: float
+    paddle_speed: float
+    """For each turn in which the whole team presses."""
+    ball_x: float
+    ball_y: float
+    ball_vx: float
+    ball_vy: float
+    random: Random
+    memory: dict[str, Any]
+    """This seat's own, kept from turn to turn."""
+
+    @property
+    def incoming(self) -> bool:
+        return (self.ball_vx < 0) == (self.team == TEAMS[LEFT])
+
+    @property
+    def distance(self) -> float:
+        """How far the ball is from this team's end."""
+        return self.ball_x if self.team == TEAMS[LEFT] else self.width - self.ball_x
+
+    def landing(self) -> float:
+        """Where the ball will reach this team's end, or the middle if it is going away."""
+        if not self.incoming:
+            return self.height / 2
+        y = self.ball_y + self.ball_vy * self.distance / abs(self.ball_vx)
+        return bounce(round(y * UNIT), round(self.height * UNIT))[0] / UNIT
+
+    def towards(self, y: float, slack: float = 0.0) -> int:
+        """The move that takes the paddle to y, or STAY once it is within a step or `slack` of it."""
+        if abs(y - self.paddle) <= max(slack, self.paddle_speed):
+            return STAY
+        return DOWN if y > self.paddle else UP
+
+
+Policy = Callable[[Sight], int]
+
+
+def look(
+    rules: Rules, court: Court, team: int, time_ms: int, random: Random, memory: dict[str, Any]
+) -> Sight:
+    paddles = (court.left, court.right) if team == LEFT else (court.right, court.left)
+    lengths = rules.width, rules.height, *paddles, rules.paddle_height, rules.v_paddle, *court[:4]
+    width, height, ours, theirs, paddle_height, speed, x, y, vx, vy = (length / UNIT for length in lengths)
+    return Sight(
+        TEAMS[team], time_ms / 1000, rules.turn_ms / 1000, width, height, ours, theirs, paddle_height, speed,
+        x, y, vx, vy, random, memory,
+    )  # fmt: skip

@@ -1,0 +1,176 @@
+"""One open game, as the pages, the scripts and the zome functions use it."""
+
+from asyncio import Future, get_running_loop
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from crdt.pong.court import LEFT, RIGHT, side_of
+from crdt.pong.rules import UNIT, Rules
+from crdt.pong.tallies import ABSTAIN, DOWN
+from node.api import snapshots
+from node.api.snapshots import GameInfo, Scene, Status
+from node.runner.action_queue import Action
+from node.runner.readiness import Readiness
+from node.runner.runner import Runner
+from node.storage.replica import Replica
+from node.sync.peer_services import PeerServices
+from zomes import chat
+from zomes.api.arguments import whole_number
+from zomes.api.errors import Refusal
+from zomes.api.events import ChatLine
+from zomes.api.game import SeatCommands
+from zomes.api.host import Host
+from zomes.api.keys import anchor_key
+from zomes.api.schema import Call
+from zomes.registry import ENTRY_TYPES, ZOMES
+from zomes.voting.votes import vote_counts
+
+ALONE, CATCHING_UP, LIVE, NOT_SAVING = "alone", "catching-up", "live", "not-saving"
+NOTICE_S = 20
+OVERRULED = "Your side was cut off from the others for a while, so its play in that time was undone."
+DISK_FULL = "The disk of this game's node is full or failing, so no vote counts. Its owner must free space."
+
+
+class GameApi:
+    """Commands raise Refusal, at once or through their future. So do snapshots until the game is `found`."""
+
+    def __init__(self, runner: Runner, host: Host, replica: Replica, network: PeerServices) -> None:
+        self._runner, self._host, self._replica, self._network = runner, host, replica, network
+        self.id = runner.id
+        self.seats: SeatCommands = runner.seats
+        self.bots, self.queue = runner.bots, runner.queue
+        self.listeners, self.watchers = runner.listeners, runner.watchers
+
+    @property
+    def found(self) -> bool:
+        return self._runner.readiness > Readiness.SEARCHING
+
+    @property
+    def ready(self) -> bool:
+        return self._runner.readiness is Readiness.READY
+
+    @property
+    def resting(self) -> bool:
+        return self._runner.resting
+
+    @property
+    def rules(self) -> Rules:
+        return self._runner.game().rules
+
+    def info(self) -> GameInfo:
+        return snapshots.game_info(self._runner.game())
+
+    def settings(self) -> dict[str, Any]:
+        """What `createGame` takes to found another like this."""
+        return {"name": self._runner.game().name, "rules": self.rules.settings()}
+
+    def summary(self) -> dict[str, Any]:
+        """Shaped like a game in `listGames`, but exact, since this node reduces the game itself."""
+        if not self.found:
+            return {"game": self.id.hex(), "name": "", "rules": None, "scoreL": 0, "scoreR": 0}
+        left, right = self._runner.game().view().score
+        players = sum(self._runner.seats.counts(team).people for team in (LEFT, RIGHT))
+        return {"game": self.id.hex(), **self.settings(), "players": players, "scoreL": left, "scoreR": right}
+
+    def scene(self) -> Scene:
+        return snapshots.scene(self._runner.game(), self._runner.seats)
+
+    def state(self) -> dict[str, Any]:
+        """What `getState` gives."""
+        view = (game := self._runner.game()).view()
+        court = view.court
+        return {
+            "ball": {"x": court.x / UNIT, "y": court.y / UNIT},
+            "paddleL": court.left / UNIT,
+            "paddleR": court.right / UNIT,
+            "scoreL": view.score[LEFT],
+            "scoreR": view.score[RIGHT],
+            "ballMovingLeft": court.hitter == RIGHT,
+            "match": view.match,
+            "rally": view.rally.hex(),
+            "turn": view.turn,
+            "voteCount": sum(vote_counts(self._host.count, self.id, view.rally)),
+            "digest": game.digest(),
+            "returns": court.returns,
+            "winner": side_of(view.winner),
+            "caughtUp": self.ready,
+        }
+
+    def status(self) -> Status:
+        bootstrap, company = self._network.bootstrap, self._runner.peers.alive()
+        if self._replica.disk_failing:
+            return {"link": NOT_SAVING, "notice": DISK_FULL}
+        if self.ready:
+            link = LIVE if company else ALONE
+        else:
+            link = CATCHING_UP if bootstrap.peers() or not bootstrap.tried.is_set() else ALONE
+        return {"link": link, "notice": self._notice(alone=not company)}
+
+    def countdown_ms(self) -> int:
+        return max(self._runner.seats.opens_ms - self._network.clock.now(), 0)
+
+    def until_next_frame_ms(self, frame_ms: int) -> int:
+        """Just after a turn begins, so that each frame shows the ball equally far on."""
+        turn_ms = self.rules.turn_ms
+        period = turn_ms * max(frame_ms // turn_ms, 1) if turn_ms < 2 * frame_ms else frame_ms
+        return period - self._network.clock.now() % period + 2
+
+    def recent_chat(self) -> list[ChatLine]:
+        self._runner.game()
+        lines = self._runner.moment.query(anchor_key(chat.chat_anchor(self.id)), newest=chat.RECENT_LINES)
+        return [entry.content for entry in lines]
+
+    def key_down(self, seat_id: str, move: object) -> Future[Any]:
+        """A held move or a single vote, whichever the rules make of a key."""
+        seats, checked = self._runner.seats, whole_number(move, "move", ABSTAIN, DOWN)
+        if self.rules.live:
+            return seats.hold(seat_id, checked)
+        return seats.press(seat_id, checked, follows=seats.person(seat_id) is None)
+
+    def keys_changed(self, seat_id: str, move: int | None) -> None:
+        """Say which key is still down, after a page has gone or come back."""
+        with suppress(Refusal):  # The seat, or the game, has gone too.
+            if self.rules.live:
+                self._runner.seats.hold(seat_id, move)
+
+    def pause(self) -> None:
+        self._runner.seats.pause()
+
+    def resume(self, countdown_ms: int) -> None:
+        self._runner.seats.resume(countdown_ms)
+
+    def say(self, seat_id: str, name: str, text: object) -> Future[Any]:
+        return self._when_ready(lambda: chat.say(self._host, self, seat_id, name, text))
+
+    def hint(self, seat_id: str, y: object) -> Future[Any]:
+        return self._when_ready(lambda: chat.hint(self._host, self, seat_id, y))
+
+    async def call(self, zome: str, function: str, args: Mapping[str, Any]) -> Any:
+        """Run a zome's public function."""
+        if zome not in ZOMES or function not in ZOMES[zome].functions:
+            known = ", ".join(ZOMES[zome].functions if zome in ZOMES else ZOMES)
+            raise Refusal(
+                "NotFound", f"No such {'function' if zome in ZOMES else 'zome'}; there are {known}."
+            )
+        if function in ZOMES[zome].writes:
+            await self._when_ready(lambda: None)
+        elif ZOMES[zome].needs_game and not self.found:
+            with suppress(Refusal):  # Some functions can answer without the game.
+                await self.queue.submit(Action(lambda: None, needs=Readiness.JOINING))
+        return await ZOMES[zome].functions[function](Call(self._host, args, self, ENTRY_TYPES))
+
+    def _when_ready(self, sign: Callable[[], object]) -> Future[Any]:
+        return self.queue.submit(Action(sign, needs=Readiness.READY))
+
+    def _notice(self, alone: bool) -> str:
+        runner = self._runner
+        if get_running_loop().time() - runner.overruled_at < NOTICE_S:
+            return OVERRULED
+        if self.found and runner.game().timeline.desyncs:
+            return "A node got a different result from the same votes. The majority's result stands."
+        if self._network.rpc.wire.other_format is not None and alone:
+            return "A peer runs another version of Panoptipong. Upgrade both to play together."
+        if self._network.bootstrap.unanswered and runner.readiness <= Readiness.JOINING:
+            return "Nobody at the invite's addresses answers yet. Still trying."
+        return ""

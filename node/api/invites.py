@@ -1,0 +1,52 @@
+"""A node's invites, which follow its addresses as the router answers and networks change."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from node.dht.bootstrap import Bootstrap
+from node.invite import Invite
+from node.net.invite_addresses import invite_addresses, invite_caveat, is_outdated
+from node.net.own_addresses import OwnAddresses
+from node.net.paths import Paths
+from node.tasks import wait_for_event
+
+PATIENCE_S = 2.0
+
+
+class Invites:
+    def __init__(self, secret: bytes, own: OwnAddresses, bootstrap: Bootstrap, paths: Paths) -> None:
+        self._secret, self._own, self._bootstrap, self._paths = secret, own, bootstrap, paths
+
+    @property
+    def loopback_only(self) -> bool:
+        return self._own.loopback_only
+
+    def to(self, game: bytes) -> str:
+        addresses = invite_addresses(self._own, self._bootstrap.peers(), self._bootstrap.names)
+        return str(Invite(self._secret, game, addresses))
+
+    def caveat(self) -> str:
+        return invite_caveat(self._own, self._bootstrap.peers(), self._bootstrap.names)
+
+    def is_outdated(self, invite: str) -> bool:
+        return is_outdated(Invite.parse(invite), self._own, self._bootstrap.peers(), self._bootstrap.names)
+
+    @asynccontextmanager
+    async def reachable(self, *, upnp: bool) -> AsyncIterator[None]:
+        """People copy the first invite that they see, so this waits a moment for the router and the peers."""
+        async with AsyncExitStack() as stack:
+            pending = [] if self._own.bound_to_one else [self._hear_from_peers()]
+            if upnp and not self.loopback_only:
+                from node.net.upnp import port_forwarded
+
+                answered = await stack.enter_async_context(port_forwarded(self._own))
+                pending.append(wait_for_event(answered, PATIENCE_S))
+            await asyncio.gather(*pending)
+            yield
+
+    async def _hear_from_peers(self) -> bool:
+        """They say where they can be called, and where they see this node."""
+        if await wait_for_event(self._bootstrap.tried, PATIENCE_S):
+            return any(await asyncio.gather(*map(self._paths.ping, self._bootstrap.peers()[:3])))
+        return False

@@ -1,0 +1,85 @@
+"""A running node, as the command line and the web server use it."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from node.api.game import GameApi
+from node.api.invites import Invites
+from node.archive.fetch import fetch_history
+from node.archive.replays import Replays
+from node.inspector import anchors
+from node.inspector.report import report
+from node.launch import Options, launch
+from node.node import Node
+from node.runner.runner import Runner
+from node.scripting.library import Library
+from zomes.lobby.founding import FOUNDING
+
+
+class NodeApi:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self.agent, self.fills, self.failure = node.agent, node.fills, node.failure
+        self.setting, self.save_setting = node.store.setting, node.store.set_setting
+        self.invites = Invites(node.secret, node.wire.own, node.bootstrap, node.paths)
+        self.scripts = Library()
+        self.games: dict[bytes, GameApi] = {}
+        """Those that are open."""
+        self.on_closed: Callable[[GameApi], None] = lambda game: None
+        self._replays: dict[bytes, Replays] = {}
+        node.on_opened.append(self._opened)
+        node.on_closed.append(self._closed)
+        for runner in node.runners.values():
+            self._opened(runner)
+
+    @staticmethod
+    @asynccontextmanager
+    async def launch(options: Options, scripts: Path | None = None) -> AsyncIterator["NodeApi"]:
+        async with launch(options) as node:
+            api = NodeApi(node)
+            if scripts:
+                await asyncio.to_thread(api.scripts.load, scripts)
+                node.tasks.keep_running(api.scripts.watch, scripts)
+            yield api
+
+    @property
+    def current(self) -> GameApi:
+        return self.games[self._node.current.id]
+
+    @property
+    def last_played(self) -> GameApi:
+        return self.open(self._node.last_played)
+
+    def holds(self, game: bytes) -> bool:
+        founding = self._node.replica.get(game)
+        return founding is not None and founding.type == FOUNDING.name
+
+    def open(self, game: bytes, *, make_current: bool = False) -> GameApi:
+        return self.games[self._node.open(game, make_current=make_current).id]
+
+    def replays(self, game: GameApi) -> Replays:
+        node, state = self._node, self._node.runners[game.id].game
+        fetch = partial(fetch_history, node.network, node.replica, node.tasks, game.id)
+        return self._replays.setdefault(game.id, Replays(state, lambda: node.tasks.spawn(fetch())))
+
+    def inspect(self, game: GameApi, anchors_before: int | None) -> dict[str, Any]:
+        return report(self._node, self._node.runners[game.id], game.status()["link"], anchors_before)
+
+    async def inspect_anchor(self, game: bytes | None, anchor_type: str, text: str) -> dict[str, Any]:
+        """The game need not be open here: a node also holds anchors for others."""
+        return await anchors.detail(
+            self._node, anchors.named(game, self._node.last_played, anchor_type, text)
+        )
+
+    def _opened(self, runner: Runner) -> None:
+        node = self._node
+        game = self.games[runner.id] = GameApi(runner, node.host, node.replica, node.network)
+        game.listeners.append(partial(self.scripts.hear, game))
+
+    def _closed(self, runner: Runner) -> None:
+        self._replays.pop(runner.id, None)
+        self.on_closed(self.games.pop(runner.id))

@@ -1,0 +1,115 @@
+"""One match, laid out for watching. Any leg is replayed from its own mark, so a seek never looks far back."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from itertools import accumulate, pairwise
+from statistics import fmean
+from typing import NamedTuple
+
+from crdt.pong.court import Court
+from crdt.pong.marks import Mark
+from crdt.pong.reducer import Leg
+from crdt.pong.rules import SERVE_PAUSE_MS
+from crdt.pong.tallies import Tally
+from node.archive.legs import Lineage, Replayer, match_of
+from node.runner.game_state import GameState
+
+LEAD_IN_MS = 1000
+SHORTEST_FRAME_MS = 16
+UNITY_SAMPLES = 160
+TURNS_PER_SAMPLE = 16
+
+
+class Frame(NamedTuple):
+    at_ms: int
+    """From the start of the match, with long silences left out."""
+    court: Court
+    gauges: tuple[Tally, Tally]
+
+
+class Unity(NamedTuple):
+    """For each team, the share of its voting seats that made its most popular move; None if none voted."""
+
+    at_ms: int
+    left: float | None
+    right: float | None
+
+
+class MatchFrames:
+    def __init__(self, game: GameState, match: int, marks: list[Mark]) -> None:
+        """A leg runs from each mark. That from the last is empty, unless the match is still on."""
+        self.game = game
+        self.match = match
+        self.marks = marks
+        self.finished = match_of(game, marks[-1]) > match
+        self._replayer = Replayer(game)
+        self._ends = [*(mark.turn for mark in marks[1:]), marks[-1].turn if self.finished else game.turn]
+        rules = game.rules
+        longest = rules.mark_turns + rules.turns(SERVE_PAUSE_MS)
+        lengths = [min(max(end - mark.turn, 0), longest) for mark, end in zip(marks, self._ends, strict=True)]
+        # No mark says when play began or stopped, so the outer legs are measured.
+        lengths[-1] = len(self._replayer.leg(marks[-1], self._ends[-1]).turns)
+        self._opening_turns = len(self._replayer.leg(marks[0], self._ends[0]).turns)
+        lengths[0] = self._opening_turns + rules.turns(LEAD_IN_MS)
+        self.bounds_ms = [turns * rules.turn_ms for turns in accumulate(lengths, initial=0)]
+        """When each leg starts, and then when the last one ends."""
+
+    @property
+    def whole(self) -> bool:
+        """Whether the match has all its marks, and the votes of its start, which a latecomer lacks first."""
+        first = self.marks[0]
+        if len(self.marks) > 1 and not self._opening_turns:
+            return False
+        from_the_start = first.starts_rally() and first.rally.score_in_play(self.game.rules)[1:] == (0, 0)
+        return from_the_start and all(a.depth + 1 == b.depth for a, b in pairwise(self.marks))
+
+    def frames(self, number: int) -> list[Frame]:
+        """A leg's court as it starts, and after each turn that had votes."""
+        mark, end, turn_ms = self.marks[number], self._ends[number], self.game.rules.turn_ms
+        start_ms, end_ms = self.bounds_ms[number : number + 2]
+        leg = Leg(self.game.rules, mark)
+        gauges: list[tuple[Tally, Tally]] = []
+        for _ in self._replayer.stretches(leg, end):
+            gauges += [self._replayer.ballots.tallies(mark.rally_id, t) for t in leg.turns[len(gauges) :]]
+        # Where the leg was shortened, its turns close ranks at the end.
+        shortened = (end - mark.turn) * turn_ms != end_ms - start_ms
+        behind = range(len(gauges) - 1, -1, -1) if shortened else [end - turn for turn in leg.turns]
+        played = [
+            Frame(max(end_ms - turns * turn_ms, start_ms), court, tallies)
+            for turns, court, tallies in zip(behind, leg.courts, gauges, strict=True)
+        ]
+        stride = -(-SHORTEST_FRAME_MS // turn_ms)
+        return [Frame(start_ms, mark.court, (Tally(), Tally())), *played[::-stride][::-1]]
+
+    async def unity(self) -> AsyncIterator[Unity]:
+        """From the ends of evenly spread legs, so that a longer match costs no more."""
+        replayer, rules = Replayer(self.game), self.game.rules
+        for number in range(0, len(self.marks) - 1, -(-len(self.marks) // UNITY_SAMPLES)):
+            mark, end = self.marks[number], self._ends[number] + 1
+            first = max(mark.next_turn, end - rules.mark_turns)
+            replayer.load(first - rules.max_hold, end)
+            turns = range(first, end, max((end - first) // TURNS_PER_SAMPLE, 1))
+            if gauges := [replayer.ballots.tallies(mark.rally_id, turn) for turn in turns]:
+                left, right = (_agreement(team) for team in zip(*gauges, strict=True))
+                yield Unity(sum(self.bounds_ms[number : number + 2]) // 2, left, right)
+            await asyncio.sleep(0)
+
+
+def _agreement(tallies: tuple[Tally, ...]) -> float | None:
+    shares = [max(moves) / sum(moves) for tally in tallies if any(moves := tally[:3])]
+    return fmean(shares) if shares else None
+
+
+async def frames_of(game: GameState, match: int) -> MatchFrames | None:
+    """None if nothing of the match is held. It pauses often, since a node may be playing meanwhile."""
+    lineage, replayer = Lineage(game), Replayer(game)
+    if not 0 <= match <= match_of(game, lineage.tip):
+        return None
+    backwards = [lineage.start_of(match + 1, lineage.tip)]
+    while (mark := backwards[-1]).depth and match_of(game, mark) >= match:
+        earlier = lineage.before(mark)
+        backwards += [*reversed(list(replayer.between(earlier, mark))), earlier]
+        await asyncio.sleep(0)
+    marks = [mark for mark in reversed(backwards) if match_of(game, mark) == match]
+    ends = [mark for mark in backwards if mark.rally.match == match and match_of(game, mark) > match]
+    return MatchFrames(game, match, marks + ends[-1:]) if marks else None

@@ -1,0 +1,109 @@
+"""The games in a data folder, over all its networks."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from crdt.codec import Invalid
+from crdt.entry import parse
+from node.errors import Problem
+from node.storage.folder import DataFolder
+from node.storage.store import Store, StoredGame, store_problem
+from zomes.api.schema import Waiting
+from zomes.lobby.founding import Founding
+from zomes.registry import validate
+
+SHORTEST_ID = 4
+DELETING_CACHE_KB = 48_000  # The index of ids is changed in random order.
+
+
+class ListedGame(NamedTuple):
+    store: Path
+    stored: StoredGame
+    founding: Founding | None
+    """None if no peer has sent it yet."""
+    current: bool
+    disk_bytes: int
+    """Its part of the store's file, going by the size of its entries."""
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Store]:
+    with closing(Store(path)) as store:
+        try:
+            yield store
+        except sqlite3.Error as error:
+            raise store_problem(path, error) from error
+
+
+def stored_games(folder: DataFolder) -> list[ListedGame]:
+    """The most recently played first. A node may be running meanwhile."""
+    found = [game for path in folder.stores() for game in _games_in(path, path == folder.last_store())]
+    return sorted(found, key=lambda game: -game.stored.newest)
+
+
+def find(folder: DataFolder, id_start: str | None = None) -> ListedGame:
+    """The game whose id starts so, or else the current one."""
+    if id_start is None:
+        last = folder.last_store()
+        if game := next((game for game in (_games_in(last, True) if last else ()) if game.current), None):
+            return game
+        raise Problem(
+            f"There is no current game in {folder.path}. Check --data-dir, or name one with --game; "
+            "`panoptipong games` lists them."
+        )
+    start = id_start.strip().lower()
+    matching = [game for game in stored_games(folder) if game.stored.id.hex().startswith(start)]
+    if not matching:
+        raise Problem(f"There is no game {id_start!r} in {folder.path}; `panoptipong games` lists them.")
+    if len(start) < SHORTEST_ID or len({game.stored.id for game in matching}) > 1:
+        raise Problem(f"{id_start!r} is too short to name a game; give more of its id.")
+    return matching[0]
+
+
+def delete(folder: DataFolder, id_start: str) -> tuple[ListedGame, int]:
+    """The game that was deleted, and the bytes freed. Raises FolderInUse while a node is running."""
+    game = find(folder, id_start)
+    folder.claim()
+    try:
+        before = _size(game.store)
+        with opened(game.store) as store:
+            store.db.execute(f"PRAGMA cache_size=-{DELETING_CACHE_KB}")
+            store.recover()
+            # First, so that a crash half way leaves no node trying to reopen a game that is gone.
+            if store.setting("game") == game.stored.id:
+                store.set_setting("game", None)
+            store.db.execute("DELETE FROM settings WHERE instr(name, ?)", (game.stored.id.hex(),))
+            store.delete(game.stored.id)
+            store.db.execute("VACUUM")
+        return game, max(before - _size(game.store), 0)
+    finally:
+        folder.release()
+
+
+def _games_in(path: Path, is_last: bool) -> list[ListedGame]:
+    with opened(path) as store:
+        games, current = store.games(), store.setting("game") if is_last else None
+        (size,) = store.db.execute("PRAGMA page_count").fetchone()
+        size *= store.db.execute("PRAGMA page_size").fetchone()[0]
+        total = sum(game.bytes for game in games) or 1
+        return [
+            ListedGame(path, game, _founding(store, game.id), game.id == current, size * game.bytes // total)
+            for game in games
+        ]
+
+
+def _founding(store: Store, game: bytes) -> Founding | None:
+    try:
+        entry = parse(store.raw(game) or b"")
+        validate(entry, lambda _: None)
+    except (Invalid, Waiting):
+        return None
+    founding: Founding = entry.content
+    return founding
+
+
+def _size(store: Path) -> int:
+    return sum(part.stat().st_size for part in (store, store.with_name(f"{store.name}-wal")) if part.exists())

@@ -1,0 +1,1 @@
+"""Finding peers, and keeping each anchor on the nodes nearest to it."""

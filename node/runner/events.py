@@ -1,0 +1,54 @@
+"""Turns successive views of a game into events: returns, points, and what was taken back."""
+
+from collections.abc import Iterator
+
+from crdt.pong.court import TEAMS, side_of
+from crdt.pong.marks import Mark
+from crdt.pong.reducer import Position
+from crdt.pong.rules import UNIT
+from node.runner.game_state import GameState
+from zomes.api.events import Event, Hit, Point, Rollback
+
+
+def _progress(mark: Mark) -> tuple[int, int]:
+    return mark.rally.match, mark.rally.score_left + mark.rally.score_right
+
+
+class PlayEvents:
+    def __init__(self, game: GameState) -> None:
+        """The present is taken as told, so that catching up is not announced."""
+        self._game = game
+        self._shown = self._game.position().mark
+        self._settled = self._game.timeline.settled
+
+    def news(self, position: Position) -> Iterator[Event]:
+        before, mark = self._shown, position.mark
+        if mark.id != before.id:
+            self._shown = mark
+            if event := self._change(before, mark):
+                yield event
+        if self._overruled(position):
+            yield Rollback("settled")
+
+    def _change(self, before: Mark, mark: Mark) -> Event | None:
+        rally = mark.rally
+        if rally[1:4] == before.rally[1:4]:
+            if mark.court.returns > before.court.returns:
+                return Hit(TEAMS[mark.court.hitter], mark.court.y / UNIT, mark.court.returns)
+            return Rollback("return") if mark.court.returns < before.court.returns else None
+        if _progress(mark) <= _progress(before):
+            return Rollback("point")
+        winner = side_of(rally.winner(self._game.rules))
+        return Point(TEAMS[rally.scorer], rally.match, rally.score_left, rally.score_right, winner)
+
+    def _overruled(self, position: Position) -> bool:
+        """Whether play that was settled here has left the game's history, as after a partition."""
+        forks, before, settled = self._game.forks, self._settled, position.legs[0].mark
+        if settled.id == before.id:
+            return False
+        kept = forks.descends(settled, before)
+        # While a fork is in dispute the settled mark falls back to it, and the outcome is still open.
+        if not kept and (forks.gaps or any(leg.mark.id == before.id for leg in position.legs)):
+            return False
+        self._settled = settled
+        return not kept

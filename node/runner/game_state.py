@@ -1,0 +1,136 @@
+"""One game as this node's entries show it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from crdt.consensus.forks import Forks, Stance
+from crdt.consensus.timeline import END_OF_TIME
+from crdt.entry import MAX_TIME, Entry
+from crdt.pong.court import LEFT, RIGHT, Court
+from crdt.pong.marks import Mark, first_mark
+from crdt.pong.reducer import Position, Reducer
+from crdt.pong.rules import RECENT_MS, Rules
+from crdt.pong.tallies import Tally, Vote
+from node.runner.attestations import AttestationIndex, EntrySource, Want
+from zomes.api.keys import anchor_key, game_key
+from zomes.voting.attestation import ATTESTATION
+from zomes.voting.votes import VOTE, votes_anchor
+
+GAP_PATIENCE_MS = 5000
+
+
+class View(NamedTuple):
+    """The game in one turn. The court is in UNITs, and its velocity is for a turn with votes."""
+
+    turn: int
+    rally: bytes
+    match: int
+    score: tuple[int, int]
+    court: Court
+    moving: bool
+    serve_in_ms: int
+    winner: int | None
+    """Set in the pause after a match, while `match` and `score` still show its result."""
+
+
+class GameState:
+    def __init__(self, entries: EntrySource, founding: Entry) -> None:
+        self._entries = entries
+        self.id = founding.id
+        self._founded_ms = founding.time
+        self.name: str = founding.content.name
+        self.rules: Rules = founding.content.rules
+        self.root = first_mark(self.id, self.rules)
+        self.reset()
+
+    def reset(self) -> None:
+        self.marks = AttestationIndex(self._entries, self.id, self.rules)
+        self.forks = Forks(self.marks, RECENT_MS)
+        self.timeline = Reducer(self.rules, self.root, self.forks, self.load_votes)
+        self.attestations: dict[bytes, Entry] = {}
+        """Each node's newest."""
+        self.last_vote_ms = self._person_voted_ms = 0
+        self._whole_at = self.now
+
+    def add(self, entry: Entry) -> None:
+        if entry.type == VOTE.name:
+            self.timeline.add(entry.content.vote)
+            self.forks.voted(entry.author, entry.time)
+            self.last_vote_ms = max(self.last_vote_ms, entry.time)
+            if not entry.content.by_filler:
+                self._person_voted_ms = max(self._person_voted_ms, entry.time)
+        elif entry.type == ATTESTATION.name:
+            mark, trace = entry.content
+            self.marks.remember(mark)
+            self.marks.consulted.clear()
+            self.timeline.witness(mark, trace)
+            head = self.attestations.get(entry.author)
+            if head is None or ATTESTATION.rank(entry) > ATTESTATION.rank(head):
+                self.attestations[entry.author] = entry
+                serve_ms = mark.rally.start * self.rules.turn_ms
+                self.forks.stand(entry.author, Stance(entry.time, mark, serve_ms))
+            else:
+                self.forks.reconsider()
+
+    def load_votes(self, first_turn: int, end_turn: int) -> Iterator[Vote]:
+        since, until = (min(turn * self.rules.turn_ms, MAX_TIME) for turn in (first_turn, end_turn))
+        entries = self._entries.query(game_key(self.id), since, until)
+        return (entry.content.vote for entry in entries if entry.type == VOTE.name)
+
+    @property
+    def now(self) -> int:
+        return self._entries.now
+
+    @property
+    def turn(self) -> int:
+        return self.now // self.rules.turn_ms
+
+    @property
+    def person_playing(self) -> bool:
+        return self.now - self._person_voted_ms < RECENT_MS
+
+    def position(self, turn: int | None = None) -> Position:
+        now = self.now
+        turn = now // self.rules.turn_ms if turn is None else turn
+        position = self.timeline.position(turn, fetching=now - self._whole_at < GAP_PATIENCE_MS)
+        if not self.forks.gaps:
+            self._whole_at = now
+        return position
+
+    def view(self) -> View:
+        turn = self.turn
+        position = self.position(turn)
+        leg = position.legs[-1]
+        rally = leg.mark.rally
+        serve_in_ms = max(rally.start * self.rules.turn_ms - self.now, 0)
+        if serve_in_ms:
+            (match, left, right), winner = rally[1:4], rally.winner(self.rules)
+        else:
+            (match, left, right), winner = rally.score_in_play(self.rules), None
+        moving = not serve_in_ms and (leg.mark.turn == turn or leg.moved_in(turn))
+        return View(
+            turn, leg.mark.rally_id, match, (left, right), position.court, moving, serve_in_ms, winner
+        )
+
+    def gauges(self) -> tuple[Tally, Tally]:
+        """Each team's seats for each move, among the votes in force."""
+        turn = self.turn
+        return self.timeline.ballots.tallies(self.position(turn).mark.rally_id, turn)
+
+    def digest(self) -> str:
+        return self.position(END_OF_TIME).digest.hex()
+
+    def vote_wants(self, mark: Mark) -> list[Want]:
+        since = max(self.timeline.first_needed_turn(mark) * self.rules.turn_ms, self._founded_ms)
+        anchors = (votes_anchor(self.id, team, mark.rally_id) for team in (LEFT, RIGHT))
+        return [Want(anchor, anchor_key(anchor), since) for anchor in anchors]
+
+    def wants(self) -> list[Want]:
+        """What the state depends on beyond the heads. Missing marks come first: they decide the rest."""
+        legs = self.position().legs
+        wants = [self.marks.want(mark_id) for mark_id in sorted(self.forks.gaps)]
+        if not wants or self.now - self._whole_at >= GAP_PATIENCE_MS:
+            wants += self.marks.consulted.values()
+            first_marks = {leg.mark.rally_id: leg.mark for leg in reversed(legs)}
+            wants += [want for mark in first_marks.values() for want in self.vote_wants(mark)]
+        return wants

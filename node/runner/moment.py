@@ -1,0 +1,51 @@
+"""One reading of the clock, which all of a runner's parts share, and the entries in effect at it."""
+
+from crdt.entry import MAX_TIME, Entry
+from node.storage.positions import EARLY_MS, TIME_SHIFT, position
+from node.storage.replica import Replica
+from zomes.api.keys import game_key
+
+
+class Moment:
+    """Each entry before the horizon is handed out exactly once, by `admit` or by `advance`."""
+
+    def __init__(self, replica: Replica, game: bytes, now: int) -> None:
+        self._replica = replica
+        self._game = game
+        self.count = replica.store.count
+        self._next_ms = MAX_TIME  # That of the first stored entry which is not yet in effect.
+        self.reset(now)
+
+    def reset(self, now: int) -> None:
+        """Start again, from whatever `heads` then gives."""
+        self.now, self._horizon_ms = now, now + EARLY_MS
+        self._find_next()
+
+    def advance(self, now: int) -> list[Entry]:
+        """The stored entries that have come into effect."""
+        self.now, self._horizon_ms = now, max(self._horizon_ms, now + EARLY_MS)
+        if self._next_ms >= self._horizon_ms:
+            return []
+        due = self.query(game_key(self._game), self._next_ms)
+        self._find_next()
+        return due
+
+    def admit(self, entry: Entry, now: int) -> bool:
+        """Whether an entry that was just stored is in effect. If not, `advance` gives it later."""
+        if self._horizon_ms < now + EARLY_MS <= self._next_ms:
+            self._horizon_ms = now + EARLY_MS
+        if entry.time >= self._horizon_ms:
+            self._next_ms = min(self._next_ms, entry.time)
+        return entry.time < self._horizon_ms
+
+    def query(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
+        return self._replica.query(key, position(since), position(min(until, self._horizon_ms)), newest)
+
+    def heads(self) -> list[Entry]:
+        """The entry that leads each lane of the types that keep heads."""
+        heads = self._replica.store.heads(self._game, position(self._horizon_ms))
+        return [entry for _, head in heads if head and (entry := self._replica.get(head))]
+
+    def _find_next(self) -> None:
+        first = self._replica.store.first(game_key(self._game), position(self._horizon_ms))
+        self._next_ms = MAX_TIME if first is None else first >> TIME_SHIFT

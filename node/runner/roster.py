@@ -1,0 +1,123 @@
+"""Who is in a game, across all its nodes."""
+
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from crdt.entry import Entry
+from crdt.pong.court import LEFT, RIGHT, TEAMS
+from node.runner.moment import Moment
+from zomes.api.events import Event, Join, Leave
+from zomes.api.game import OWNER, Person, SeatKind
+from zomes.voting.membership import MEMBERSHIP, Membership
+
+GONE_MS = 3000
+"""A node with no link and no entry for this long stops counting."""
+FORGOTTEN_MS = 120_000
+
+
+class Counts(NamedTuple):
+    """One team's seats."""
+
+    people: int = 0
+    active: int = 0
+    fillers: int = 0
+
+    @property
+    def players(self) -> int:
+        """Those who share the paddle."""
+        return self.active + self.fillers
+
+    def plus(self, other: "Counts | Membership") -> "Counts":
+        return Counts(self.people + other.people, self.active + other.active, self.fillers + other.fillers)
+
+
+class Roster:
+    """The other nodes' memberships. This node's own seats are in Seats."""
+
+    def __init__(self, agent: bytes, moment: Moment, online: Callable[[bytes], bool]) -> None:
+        self.agent = agent
+        self._moment = moment
+        self._online = online
+        self.reset()
+
+    def reset(self) -> None:
+        self.heads: dict[tuple[bytes, int], Entry] = {}
+        self._seen_ms: dict[bytes, int] = {}
+        self._present_ms: dict[bytes, int] = {}
+        self._stale = True
+        self._present: list[tuple[bytes, Membership]] = []
+        self._counts = Counts(), Counts()
+        self.changed_ms = 0
+        """When the number of people on a team last changed."""
+
+    def saw(self, agent: bytes, time: int) -> None:
+        before = self._seen_ms.get(agent, 0)
+        if time > before:
+            self._seen_ms[agent] = time
+            self._stale |= time - before > GONE_MS
+
+    def add(self, entry: Entry) -> list[Event]:
+        membership: Membership = entry.content
+        head = self.heads.get((entry.author, membership.team))
+        if head and MEMBERSHIP.rank(head) >= MEMBERSHIP.rank(entry):
+            return []
+        self.heads[entry.author, membership.team] = entry
+        self._stale = True
+        if entry.author == self.agent:
+            return []
+        before: Membership = head.content if head else Membership(membership.team)
+        if before.people != membership.people:
+            self.changed_ms = self._moment.now
+        return [*_difference(Leave, before, membership), *_difference(Join, membership, before)]
+
+    def refresh(self) -> None:
+        """Notice the nodes that have come or gone."""
+        now = self._moment.now
+        self._stale = False
+        self._present = []
+        counts = [Counts(), Counts()]
+        for (agent, team), entry in self.heads.items():
+            if not entry.content.seats or agent == self.agent:
+                continue
+            if now - self._seen_ms[agent] < GONE_MS or self._online(agent):
+                self._present_ms[agent] = now
+                self._present.append((agent, entry.content))
+                counts[team] = counts[team].plus(entry.content)
+        self._counts = counts[LEFT], counts[RIGHT]
+
+    @property
+    def present(self) -> list[tuple[bytes, Membership]]:
+        if self._stale:
+            self.refresh()
+        return self._present
+
+    def counts(self, team: int) -> Counts:
+        if self._stale:
+            self.refresh()
+        return self._counts[team]
+
+    def people(self, *, unnamed: bool) -> Iterator[Person]:
+        """Each seat whose name is known and, with `unnamed`, a host's other guests as well."""
+        present = {agent for agent, _ in self.present}
+        since = self._moment.now - FORGOTTEN_MS
+        for (agent, team), entry in sorted(self.heads.items()):
+            membership: Membership = entry.content
+            if agent == self.agent or max(self._seen_ms[agent], self._present_ms.get(agent, 0)) < since:
+                continue
+            seats = list(membership.named)
+            if unnamed:
+                seats += [(SeatKind.GUEST, f"Guest {n + 1}") for n in range(len(seats), membership.seats)]
+            playing = membership.active + membership.fillers if agent in present else 0
+            for index, (kind, name) in enumerate(seats):
+                seat_id = (
+                    OWNER if kind is SeatKind.OWNER else f"{agent.hex()[:12]}{zlib.crc32(name.encode()):x}"
+                )
+                yield Person(seat_id, name, kind, team, index >= playing, agent)
+
+
+def _difference(event: type[Join], more: Membership, fewer: Membership) -> Iterator[Event]:
+    if more.seats > fewer.seats:
+        for kind, name in Counter(more.named) - Counter(fewer.named):
+            yield event(TEAMS[more.team], kind.value, name)

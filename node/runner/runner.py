@@ -1,0 +1,330 @@
+"""A node's part in one game: one state machine, driven by entries, commands and ticks.
+
+Entries come in by `add`, and commands by the action queue. A tick is given the time once. It takes in what
+has come into effect, tells of what has happened, runs due commands and bots, and signs what is due.
+"""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+
+from crdt.entry import Entry
+from crdt.pong.court import LEFT, RIGHT
+from crdt.pong.rules import RECENT_MS
+from node.bots.bot_seats import BotSeats
+from node.errors import Problem
+from node.runner.action_queue import ActionQueue
+from node.runner.attestations import Want
+from node.runner.attesting import attest
+from node.runner.balancing import Balancer
+from node.runner.events import PlayEvents
+from node.runner.game_state import GameState
+from node.runner.moment import Moment
+from node.runner.readiness import Readiness
+from node.runner.roster import Roster
+from node.runner.seats import Seats
+from node.runner.signing import Signer
+from node.runner.ticker import Ticker
+from node.runner.vote_signer import VoteSigner
+from node.storage.positions import short_id
+from node.storage.replica import Replica
+from node.sync.catch_up import CatchUp
+from node.sync.game_peers import GamePeers
+from node.sync.peer_services import PeerServices
+from node.tasks import Tasks, wait_for_event
+from zomes.api.errors import Refusal
+from zomes.api.events import Event, Rollback
+from zomes.api.game import OWNER, Person, SeatKind
+from zomes.api.keys import game_key
+from zomes.lobby.founding import Founding
+from zomes.voting.membership import MEMBERSHIP
+from zomes.voting.votes import VOTE
+
+RESTING_TICK_MS = 500
+FASTEST_TICK_MS, SLOWEST_TICK_MS = 30, 100
+HOUSEKEEPING_MS = 100
+MAX_LEAD_MS = 170  # Stamping further ahead would hide more delay, but the keys would feel slow.
+NEWS_MS = 10_000  # Older entries are history, and are not announced when they arrive.
+ASK_HOLDERS_EVERY_S = 30.0
+
+
+class Runner:
+    def __init__(
+        self, game: bytes, replica: Replica, signer: Signer, network: PeerServices, tasks: Tasks, fills: bool
+    ) -> None:
+        """`fills` offers to run the bot for an empty side. `tasks` are cancelled when the game closes."""
+        self.id = game
+        self.readiness = Readiness.SEARCHING
+        self._store, self._signer, self._tasks, self._fills = replica.store, signer, tasks, fills
+        self._clock, self._loop = network.clock, asyncio.get_running_loop()
+        self._game: GameState | None = None
+        self._events: PlayEvents | None = None  # Nothing is told until the node has first been ready.
+        self.listeners: list[Callable[[Event], None]] = []
+        self.on_tick: list[Callable[[], None]] = []
+        self.watchers: set[object] = set()
+        """While there are any, events are prompt and the game stays open."""
+        self.rollbacks: Counter[str] = Counter()
+        self.overruled_at = float("-inf")
+        self.moment = Moment(replica, game, self._clock.now())
+        self.peers = GamePeers(game, network, tasks, self._old_heads, self.fall_behind)
+        self.queue = ActionQueue(lambda: self.readiness, self._wake)
+        self.roster = Roster(signer.agent, self.moment, self.peers.online)
+        self._signers = [VoteSigner(game, team, signer, self.moment, fills) for team in (LEFT, RIGHT)]
+        self.seats = Seats(self.game, self.roster, self._signers, self.queue, self._emit)
+        self.bots = BotSeats(self.seats, network.random)
+        self._balancer = Balancer(self.roster, self.seats)
+        self._catch_up = CatchUp(game, network, self.peers, tasks, self._wants)
+        self._fell_behind = asyncio.Event()
+        self._ticker = Ticker(self._clock, lambda: network.rpc.wire.traffic["bytes in"], self._tick)
+        self._answer_timer: asyncio.Handle | None = None
+        self._stride_ms = 0  # Between ticks, in whole turns; 0 while resting.
+        self._woken_turn = self._kept_house_ms = 0
+        if founding := replica.get(game):
+            self.add(founding)
+        for work in (
+            self._keep_up,
+            self._catch_up.watch,
+            self.peers.keep_summarising,
+            self.peers.keep_announcing,
+        ):
+            tasks.keep_running(work)
+
+    def game(self) -> GameState:
+        """As it is now. Raises Refusal until a peer has sent the founding entry."""
+        if self._game is None:
+            raise self.readiness.refusal()
+        if self._clock.now() < self.moment.now:
+            self._clock.notice_jump(self._loop.time())
+        if self._ticker.between_ticks(now := self._clock.now()):
+            self._advance(self._game, now)
+        return self._game
+
+    @property
+    def in_use(self) -> bool:
+        """The owner's seat alone is no use: the next opening restores it."""
+        return bool(self.watchers or self.queue or self.bots.bots) or any(
+            team.presses or team.counts.people > (OWNER in team.seats) for team in self.seats.teams
+        )
+
+    @property
+    def resting(self) -> bool:
+        """Whether nothing is about to happen unless an entry or a command arrives."""
+        return not self._stride_ms
+
+    def add(self, entry: Entry) -> None:
+        """Take in a newly stored entry of this game."""
+        if self._game is None:
+            if isinstance(entry.content, Founding):
+                self._begin(entry)
+        elif self.moment.admit(entry, self._clock.now()):
+            self._apply(self._game, entry)
+            if self.resting:
+                self._wake()
+        self.peers.stir()
+
+    def fall_behind(self) -> None:
+        """After a sleep or a reconnection, nothing is signed until peers have been asked."""
+        self.readiness = min(self.readiness, Readiness.CATCHING_UP)
+        self._fell_behind.set()
+
+    def close(self) -> None:
+        self.readiness = Readiness.CLOSED
+        self._tasks.cancel()
+        self._ticker.cancel()
+        self.queue.close()
+        self.peers.close()
+        self._fail_presses(self.readiness.refusal())
+
+    def _begin(self, founding: Entry) -> None:
+        self._game = GameState(self.moment, founding)
+        just_founded = founding.author == self._signer.agent and self.moment.count(game_key(self.id)) == 1
+        self.readiness = Readiness.JOINING
+        if just_founded or self._store.setting(f"joined {self.id.hex()}"):
+            self._note_joined()
+        self._load(self._game, self._clock.now())
+        self._restore_owner()
+        self._wake()
+
+    def _note_joined(self) -> None:
+        self.readiness = Readiness.CATCHING_UP
+        with suppress(Problem):  # The next start then waits for a peer, as a newcomer does.
+            self._store.set_setting(f"joined {self.id.hex()}", True)
+
+    async def _keep_up(self) -> None:
+        while True:
+            while not await self._catch_up.attempt(required=self.readiness < Readiness.CATCHING_UP):
+                await wait_for_event(self._fell_behind, 0.5)
+                self._fell_behind.clear()
+            if self.readiness is Readiness.JOINING:
+                self._note_joined()
+            self._clock.trusted, self.readiness = True, Readiness.READY
+            if self._events is None:
+                self._restore_owner()
+                self._events = PlayEvents(self.game())
+            self._ticker.schedule(self._clock.now(), 0)
+            self._fell_behind.clear()
+            while not await wait_for_event(self._fell_behind, ASK_HOLDERS_EVERY_S):
+                await self._catch_up.if_lonely()
+
+    def _load(self, game: GameState, now: int) -> None:
+        self.moment.reset(now)
+        game.reset()
+        self.roster.reset()
+        for entry in self.moment.heads():
+            self._apply(game, entry)
+
+    def _advance(self, game: GameState, now: int) -> None:
+        if now >= self.moment.now - RESTING_TICK_MS:
+            for entry in self.moment.advance(now):
+                self._apply(game, entry)
+            return
+        # The clock went back, and took entries out of effect.
+        told, self._events = self._events, None
+        self._load(game, now)
+        self._events, self._kept_house_ms = told and PlayEvents(game), 0
+        self._fail_presses(Refusal("NotReady", "The clock was corrected before the vote's turn; vote again."))
+        for signer in self._signers:
+            signer.start_from(None)
+
+    def _apply(self, game: GameState, entry: Entry) -> None:
+        game.add(entry)
+        self.roster.saw(entry.author, entry.time)
+        if entry.type != VOTE.name:
+            events = self.roster.add(entry) if entry.type == MEMBERSHIP.name else [entry.content]
+            for event in events if self._events and self.moment.now - entry.time < NEWS_MS else ():
+                if isinstance(event, Event):
+                    self._emit(event)
+
+    def _restore_owner(self) -> None:
+        """Seat the owner where this identity's newest memberships say; other seats were of that run."""
+        heads = [self.roster.heads.get((self._signer.agent, team)) for team in (LEFT, RIGHT)]
+        for head in sorted(filter(None, heads), key=MEMBERSHIP.rank, reverse=True):
+            if (signer := self._signers[head.content.team]).membership is None:
+                signer.start_from(head)
+                for kind, name in head.content.named:
+                    if kind is SeatKind.OWNER:
+                        self.seats.place(Person(OWNER, name, kind, head.content.team), head.content.joined)
+
+    def _emit(self, event: Event) -> None:
+        if isinstance(event, Rollback):
+            self.rollbacks[event.what] += 1
+            if event.what == "settled":
+                self.overruled_at = self._loop.time()
+        for listener in list(self.listeners):
+            listener(event)
+
+    def _wants(self) -> list[Want] | None:
+        return self.game().wants() if self._game else None
+
+    def _old_heads(self, before_ms: int) -> int:
+        heads = [*(self._game.attestations.values() if self._game else ()), *self.roster.heads.values()]
+        return sum(short_id(entry.id) for entry in heads if entry.time < before_ms) % 2**32
+
+    def _tick(self, now: int) -> None:
+        with self._tasks.supervising("playing a game"):
+            if game := self._game:
+                self._advance(game, now)
+            if game and self._events and self.readiness is Readiness.READY:
+                for event in self._events.news(game.position()):
+                    self._emit(event)
+                self.queue.cycle()
+                self._play(game)
+            else:
+                self.queue.cycle()
+            self._answer()
+        if self.readiness is not Readiness.CLOSED:
+            self._plan_tick(self._clock.now())
+
+    def _play(self, game: GameState) -> None:
+        if self.bots:
+            self.bots.play(game)
+        for callback in self.on_tick:
+            callback()
+        try:
+            self._sign(game)
+        except Refusal as refusal:
+            if refusal.code != "Busy":
+                self._fail_presses(refusal)
+        if game.forks.gaps:
+            self._catch_up.needed.set()
+
+    def _sign(self, game: GameState) -> None:
+        seats, rules, turn, position, moved = self.seats, game.rules, game.turn, game.position(), False
+        if game.now - self._kept_house_ms >= HOUSEKEEPING_MS:
+            self._kept_house_ms = game.now
+            self.roster.refresh()
+            seats.rest_the_idle(game)
+            mark = position.mark
+            moved = self._balancer.balance(game, position.court != mark.court or not mark.starts_rally())
+        if self._fills:
+            self._balancer.fill()
+        for signer in self._signers:
+            signer.announce(
+                at_once=moved
+            )  # Both halves of a move go together, so nobody counts a seat twice.
+        if any(team.counts.players for team in seats.teams):
+            attest(game, position, self._signer)
+        if seats and not seats.paused and game.now >= seats.opens_ms:
+            if rules.live:
+                turn += 1 + int(min(self.peers.delay_ms, MAX_LEAD_MS) / rules.turn_ms + 0.25)
+            players = seats.counts(LEFT).players, seats.counts(RIGHT).players
+            for signer in self._signers:
+                signer.cast(game, turn, position.mark, players)
+
+    def _fail_presses(self, refusal: Refusal) -> None:
+        for signer in self._signers:
+            signer.fail(refusal)
+
+    def _answer(self) -> None:
+        for signer in self._signers:
+            if signer.seats.presses:
+                signer.answer(self.game())
+
+    def _wake(self) -> None:
+        """Tick now, unless that was already done in this turn: then the next turn is soon enough."""
+        now, turn_ms = self._clock.now(), self._game.rules.turn_ms if self._game else 1
+        if self.readiness is not Readiness.CLOSED and self._ticker.between_ticks(now):
+            if self.resting or now // turn_ms != self._woken_turn:
+                self._woken_turn, self._stride_ms = now // turn_ms, turn_ms
+                self._ticker.schedule(now, 0)
+            elif self._stride_ms > turn_ms:
+                self._stride_ms = turn_ms
+                self._ticker.schedule(now, min(turn_ms - now % turn_ms, SLOWEST_TICK_MS))
+
+    def _plan_tick(self, now: int) -> None:
+        game, teams = self._game, self.seats.teams
+        turn_ms = game.rules.turn_ms if game else SLOWEST_TICK_MS
+        holding = not self.seats.paused and (teams[LEFT].voting or teams[RIGHT].voting)
+        if self.queue or self._signers[LEFT].busy or self._signers[RIGHT].busy:
+            stride = 1
+        elif not holding and self._is_quiet(now):
+            self._stride_ms = 0
+            return self._ticker.schedule(now, RESTING_TICK_MS)
+        else:  # With nothing to cast and nobody to tell, only attesting is left.
+            stride = FASTEST_TICK_MS if holding or self.bots or self.watchers else SLOWEST_TICK_MS
+        stride = self._stride_ms = turn_ms * -(-stride // turn_ms)
+        self._ticker.schedule(now, min(stride - now % stride, SLOWEST_TICK_MS))
+        if stride > turn_ms:
+            self._plan_answer(turn_ms)
+
+    def _is_quiet(self, now: int) -> bool:
+        game = self._game
+        return game is None or (
+            now - game.last_vote_ms > 2 * RECENT_MS + game.rules.turn_ms
+            and self._balancer.uneven_since is None
+            and all(signer.announced for signer in self._signers)
+        )
+
+    def _plan_answer(self, turn_ms: int) -> None:
+        """A signed vote is answered in its turn, which needs no whole tick."""
+
+        def answer() -> None:
+            self._answer_timer = None
+            self._answer()
+            self._plan_answer(turn_ms)
+            if not self._answer_timer and any(team.voting for team in self.seats.teams):
+                self._wake()  # The move that the vote overrode counts again.
+
+        if not self._answer_timer and any(team.presses for team in self.seats.teams):
+            self._answer_timer = self._loop.call_later((turn_ms - self._clock.now() % turn_ms) / 1000, answer)

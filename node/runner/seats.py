@@ -1,0 +1,237 @@
+"""This node's seats in one game. A seat changes only by a command here, and each passes through the queue.
+
+A person's own commands take their seat's one place in the queue. What is done to a seat, such as renaming
+or removing it, takes no place, so it is never Busy and displaces nothing.
+"""
+
+from asyncio import Future, get_running_loop
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from crdt.pong.court import LEFT, RIGHT, TEAMS
+from crdt.pong.tallies import ABSTAIN, DOWN
+from node.runner.action_queue import Action, ActionQueue
+from node.runner.game_state import GameState
+from node.runner.readiness import Readiness
+from node.runner.roster import Counts, Roster
+from node.runner.team_seats import Press, Seat
+from node.runner.vote_signer import VoteSigner
+from zomes.api.arguments import tidy_name, whole_number
+from zomes.api.errors import Refusal
+from zomes.api.events import Event, Join, Leave
+from zomes.api.game import OWNER, Person, SeatKind
+
+LEAVE_COOLDOWN_MS = 1000
+
+
+class Seats:
+    def __init__(
+        self,
+        game: Callable[[], GameState],
+        roster: Roster,
+        signers: list[VoteSigner],
+        queue: ActionQueue,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._game = game
+        self._roster = roster
+        self._signers = signers
+        self._queue = queue
+        self._emit = emit
+        self._seats: dict[str, Seat] = {}
+        self._by_input: OrderedDict[str, Seat] = OrderedDict()  # Those not idle, least recent first.
+        self.teams = [signer.seats for signer in signers]
+        self.on_owner_input: Callable[[], None] = lambda: None
+        self.paused = False
+        self.opens_ms = 0
+        """When the countdown after a pause ends."""
+
+    def __len__(self) -> int:
+        return len(self._seats)
+
+    @property
+    def ready(self) -> bool:
+        return self._queue.readiness() is Readiness.READY
+
+    def person(self, seat_id: str) -> Person | None:
+        seat = self._seats.get(seat_id)
+        return seat.person if seat else None
+
+    def people(self, *, unnamed: bool = True) -> Iterator[Person]:
+        """This node's, then the other nodes'. Without `unnamed`, only those that memberships name."""
+        if unnamed:
+            yield from (seat.person for seat in self._seats.values())
+        else:
+            yield from (person for team in self.teams for person in team.named())
+        yield from self._roster.people(unnamed=unnamed)
+
+    def counts(self, team: int) -> Counts:
+        """A team's seats on every node."""
+        return self._roster.counts(team).plus(self.teams[team].counts)
+
+    def join(self, seat_id: str, name: str, kind: SeatKind, wish: int | None = None) -> Future[str]:
+        """Ends with the team's letter, or "AlreadyRegistered". A wish counts if the teams stay within one."""
+        name = tidy_name(name)
+        self._game()  # Without that there is nothing to wait for.
+
+        def run() -> str:
+            if seat_id in self._seats:
+                return "AlreadyRegistered"
+            left, right = self.counts(LEFT).people, self.counts(RIGHT).people
+            team = wish if wish is not None and left == right else LEFT if left <= right else RIGHT
+            seat = self._seat(Person(seat_id, name, kind, team))
+            if seat_id == OWNER:
+                try:
+                    self._signers[team].announce(at_once=True)
+                except Refusal:
+                    self._unseat(seat)
+                    raise
+                self.on_owner_input()
+            return TEAMS[team]
+
+        return self._queue.submit(Action(run, seat_id, Readiness.READY))
+
+    def place(self, person: Person, joined_ms: int = 0) -> Future[None]:
+        """Seat someone who has a team already, as from before a restart, whatever the teams' sizes."""
+
+        def run() -> None:
+            if person.id not in self._seats:
+                seat = self._seat(person)
+                seat.joined_ms = joined_ms or seat.joined_ms
+
+        return self._queue.submit(Action(run, needs=Readiness.JOINING))
+
+    def leave(self, seat_id: str) -> Future[bool]:
+        def run() -> bool:
+            self._unseat(seat := self._require(seat_id))
+            if seat_id == OWNER:
+                self._signers[seat.person.team].announce(at_once=True)
+            return True
+
+        needs = Readiness.READY if seat_id == OWNER else Readiness.SEARCHING
+        return self._queue.submit(Action(run, seat_id, needs, cooldown_ms=LEAVE_COOLDOWN_MS))
+
+    def hold(self, seat_id: str, move: int | None) -> Future[None]:
+        """Vote for a move in every turn until the next command; None falls silent."""
+        if move is not None:
+            whole_number(move, "move", ABSTAIN, DOWN)
+
+        def run() -> None:
+            seat = self._require(seat_id)
+            if move is not None:
+                self._note_input(seat)
+            self.teams[seat.person.team].hold(seat, move)
+
+        # It follows, since a release that got lost behind a join or a single vote would leave the key stuck.
+        return self._queue.submit(Action(run, seat_id, cancellable=True, follows=True))
+
+    def press(self, seat_id: str, move: int, hold: int = 1, *, follows: bool = False) -> Future[str]:
+        """Cast a single vote. Ends with its hash, once it shows in the state."""
+        game = self._game()
+        whole_number(move, "move", ABSTAIN, DOWN)
+        whole_number(hold, "hold", 1, game.rules.max_hold)
+        if self.ready and not follows:
+            self._require(seat_id)
+        if self.paused:
+            raise Refusal("Paused", "The host has paused this room.")
+
+        def run() -> Future[str]:
+            self._note_input(seat := self._require(seat_id))
+            team, outcome = self.teams[seat.person.team], get_running_loop().create_future()
+            if seat in team.presses:
+                team.take_press(seat)
+            team.presses[seat] = Press(move, hold, game.turn + 1, outcome)
+            return outcome
+
+        delay_ms = max(game.view().serve_in_ms, self.opens_ms - game.now)
+        return self._queue.submit(Action(run, seat_id, Readiness.READY, follows=follows, delay_ms=delay_ms))
+
+    def remove(self, seat_id: str) -> Future[None]:
+        """Free a seat, and drop whatever it has waiting."""
+        self._queue.withdraw(seat_id)
+        return self._apply(seat_id, self._unseat)
+
+    def rename(self, seat_id: str, name: str) -> Future[None]:
+        name = tidy_name(name)
+        return self._apply(seat_id, lambda seat: self._change(seat, name=name))
+
+    def rest(self, seat_id: str) -> Future[None]:
+        """Make a seat idle, as when its person has vanished. Its next input brings it back."""
+        self._by_input.pop(seat_id, None)
+        return self._apply(seat_id, lambda seat: self._change(seat, idle=True))
+
+    def rest_the_idle(self, game: GameState) -> None:
+        while self._by_input and not self.paused:
+            if (seat := next(iter(self._by_input.values()))).input_ms >= game.now - game.rules.idle_ms:
+                return
+            self.rest(seat.person.id)
+
+    def change_sides(self, seat_id: str) -> Future[None]:
+        def move(seat: Seat) -> None:
+            old, new = self.teams[seat.person.team], self.teams[1 - seat.person.team]
+            self._check_room(new.team)
+            if seat in old.presses and not old.presses[seat].vote:
+                new.presses[seat] = old.take_press(seat)
+            old.remove(seat)
+            seat.person = seat.person._replace(team=new.team)
+            new.add(seat)
+
+        return self._apply(seat_id, move)
+
+    def pause(self) -> None:
+        """Stop signing votes for this node's seats. Other nodes play on."""
+        self.paused = True
+
+    def resume(self, countdown_ms: int = 0) -> Future[None]:
+        def run() -> None:
+            self.paused, self.opens_ms = False, self._game().now + countdown_ms
+            for seat in self._by_input.values():
+                seat.input_ms = self.opens_ms
+
+        return self._queue.submit(Action(run))
+
+    def _apply(self, seat_id: str, change: Callable[[Seat], None]) -> Future[None]:
+        return self._queue.submit(
+            Action(lambda: change(self._seats[seat_id]) if seat_id in self._seats else None)
+        )
+
+    def _seat(self, person: Person) -> Seat:
+        if person.kind is not SeatKind.FILLER:
+            self._check_room(person.team)
+        agent, now = self._roster.agent, self._game().now
+        person = person._replace(name=person.name or f"Player {agent.hex()[:4]}", agent=agent)
+        seat = self._seats[person.id] = Seat(person, now, now)
+        self.teams[person.team].add(seat)
+        if not person.idle:
+            self._by_input[person.id] = seat
+        self._emit(Join(person.side, person.kind.value, person.name))
+        return seat
+
+    def _unseat(self, seat: Seat) -> None:
+        person = seat.person
+        self.teams[person.team].remove(seat)
+        del self._seats[person.id]
+        self._by_input.pop(person.id, None)
+        self._emit(Leave(person.side, person.kind.value, person.name))
+
+    def _change(self, seat: Seat, **changes: Any) -> None:
+        self.teams[seat.person.team].change(seat, seat.person._replace(**changes))
+
+    def _note_input(self, seat: Seat) -> None:
+        seat_id, seat.input_ms = seat.person.id, self._game().now
+        if seat.person.idle:
+            self._change(seat, idle=False)
+        self._by_input[seat_id] = seat
+        self._by_input.move_to_end(seat_id)
+        if seat_id == OWNER:
+            self.on_owner_input()
+
+    def _check_room(self, team: int) -> None:
+        if self.teams[team].counts.people >= (most := self._game().rules.max_seats):
+            raise Refusal("Full", f"This node's {most} seats on the team are taken.")
+
+    def _require(self, seat_id: str) -> Seat:
+        if (seat := self._seats.get(seat_id)) is None:
+            raise Refusal("NotRegistered", "Take a seat first: register, or join the game.")
+        return seat

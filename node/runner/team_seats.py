@@ -1,0 +1,128 @@
+"""This node's seats on one team, with running totals so that nothing costs more as they grow."""
+
+from asyncio import Future
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from crdt.pong.tallies import MOVES, Tally
+from node.runner.roster import Counts
+from zomes.api.errors import Refusal
+from zomes.api.game import Person, SeatKind
+from zomes.voting.membership import MAX_NAMED_SEATS, NAMES_BUDGET_BYTES, Membership
+
+
+@dataclass(slots=True)
+class Press:
+    """A single vote. It overrides the seat's held move in the turns that it counts in."""
+
+    move: int
+    hold: int
+    turn: int
+    """The first in which it may count and, once it is signed, in which it does."""
+    outcome: Future[str]
+    vote: bytes = b""
+    counts: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Seat:
+    person: Person
+    joined_ms: int
+    input_ms: int
+    held: int | None = None
+
+
+class TeamSeats:
+    def __init__(self, team: int) -> None:
+        self.team = team
+        self.seats: dict[str, Seat] = {}
+        """Oldest first."""
+        self.presses: dict[Seat, Press] = {}
+        self._hosts_own: dict[str, Seat] = {}  # Named before any guest.
+        self._moves = dict.fromkeys(MOVES, 0)
+        self._active = self._fillers = 0
+        self.revision = 0
+        """Rises with every change that a membership entry would show."""
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(*self._moves.values())
+
+    @property
+    def voting(self) -> bool:
+        return any(self._moves.values())
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(len(self.seats) - self._fillers, self._active, self._fillers)
+
+    def add(self, seat: Seat) -> None:
+        self.seats[seat.person.id] = seat
+        if seat.person.kind is not SeatKind.GUEST:
+            self._hosts_own[seat.person.id] = seat
+        self._count(seat, 1)
+        self.revision += 1
+
+    def remove(self, seat: Seat) -> None:
+        self.end_press(seat, Refusal("NotRegistered", "The seat was given up before its turn."))
+        del self.seats[seat.person.id]
+        self._hosts_own.pop(seat.person.id, None)
+        self._count(seat, -1)
+        self.revision += 1
+
+    def change(self, seat: Seat, person: Person) -> None:
+        self.revision += person != seat.person
+        self._count(seat, -1)
+        seat.person = person
+        self._count(seat, 1)
+
+    def hold(self, seat: Seat, move: int | None) -> None:
+        self._count(seat, -1)
+        seat.held = move
+        self._count(seat, 1)
+
+    def count_press(self, seat: Seat, counts: bool) -> None:
+        self._count(seat, -1)
+        self.presses[seat].counts = counts
+        self._count(seat, 1)
+
+    def take_press(self, seat: Seat) -> Press:
+        self.count_press(seat, False)
+        return self.presses.pop(seat)
+
+    def end_press(self, seat: Seat, if_unsigned: Refusal) -> None:
+        if seat in self.presses and not (press := self.take_press(seat)).outcome.done():
+            if press.vote:
+                press.outcome.set_result(press.vote.hex())
+            else:
+                press.outcome.set_exception(if_unsigned)
+
+    def named(self) -> list[Person]:
+        """As many as a membership has room for. Readers take the first `active` to be the active ones."""
+        own = sorted((s.person for s in self._hosts_own.values()), key=lambda p: p.kind is not SeatKind.OWNER)
+        guests = (seat.person for seat in self.seats.values() if seat.person.kind is SeatKind.GUEST)
+        named, room = [], NAMES_BUDGET_BYTES
+        for person in islice(chain(own, guests), MAX_NAMED_SEATS):
+            if (room := room - len(person.name.encode()) - 4) < 0:
+                break
+            named.append(person)
+        return sorted(named, key=lambda person: person.idle)
+
+    def membership(self, fills: bool) -> Membership:
+        if not self.seats:
+            return Membership(self.team)
+        joined = next(reversed(self.seats.values())).joined_ms
+        return Membership(
+            self.team, *self.counts, joined, fills, tuple((p.kind, p.name) for p in self.named())
+        )
+
+    def _count(self, seat: Seat, sign: int) -> None:
+        person, press = seat.person, self.presses.get(seat)
+        if press and press.counts:
+            self._moves[press.move] += sign
+        elif seat.held is not None and not person.idle:
+            self._moves[seat.held] += sign
+        if person.kind is SeatKind.FILLER:
+            self._fillers += sign
+        elif not person.idle:
+            self._active += sign

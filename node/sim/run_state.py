@@ -1,0 +1,56 @@
+"""What is so in one run: its machines, its time, and whom faults have touched."""
+
+import asyncio
+from random import Random
+from typing import Any
+
+from node.sim.cluster import Cluster, Machine
+from node.sim.scenario import Scenario
+from node.tasks import Tasks
+
+
+class RunState:
+    def __init__(self, scenario: Scenario, seed: int, tracing: bool) -> None:
+        self.scenario = scenario
+        self.seed = seed
+        self._tracing = tracing
+        self._loop = asyncio.get_running_loop()
+        self._created = self.play_began = self._loop.time()
+        self.cluster = Cluster(seed, scenario.latency, scenario.loss)
+        network = self.cluster.network
+        network.duplicate, network.reorder = scenario.duplicate, scenario.reorder
+        network.jitter_ms = network.jitter_ms if scenario.jitter is None else scenario.jitter
+        self.random = Random(self.cluster.random.getrandbits(64))
+        for _ in range(scenario.nodes + sum(len(f.nodes) for f in scenario.faults if f.do == "join")):
+            self.cluster.add()
+        self.game = b""
+        self.tasks = Tasks()
+        self.cheaters: set[Machine] = set()
+        self.troubled: set[Machine] = set()
+        """Those that a fault has touched. The others are spared."""
+        self.stopped: dict[Machine, float] = {}
+        """When each first stopped."""
+        self.events: list[dict[str, Any]] = []
+        self.costs: dict[str, float] = {}
+        self.playing = asyncio.Event()
+
+    @property
+    def elapsed(self) -> float:
+        return self._loop.time() - self._created
+
+    @property
+    def time(self) -> float:
+        """Seconds of play."""
+        return self._loop.time() - self.play_began if self.playing.is_set() else 0.0
+
+    @property
+    def players(self) -> list[Machine]:
+        return [machine for machine in self.cluster.running if machine.node.runners]
+
+    @property
+    def honest(self) -> list[Machine]:
+        return [machine for machine in self.players if machine not in self.cheaters]
+
+    def trace(self, event: str, **details: object) -> None:
+        if self._tracing:
+            self.events.append({"seed": self.seed, "time": round(self.time, 4), "event": event, **details})

@@ -1,0 +1,163 @@
+"""One run: gather the nodes, play through the faults, heal, and see what held."""
+
+import asyncio
+import gc
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from node.sim.cluster import until
+from node.sim.faults import FAULTS, FROM_THE_START, HARMLESS, NEVER_END
+from node.sim.loop import run_virtually
+from node.sim.measurements import Series
+from node.sim.run import Run
+from node.sim.scenario import Fault, Scenario
+from node.sim.verdict import conclude
+from node.tasks import wait_for_event
+
+SAMPLE_S = 0.2
+AUDIT_EVERY = 10  # samples
+ARRIVALS_PER_S = 50
+PATIENCE_S = 60.0
+"""How long nodes get to go live, and later to agree."""
+COLLECT_AFTER_OBJECTS = 200_000
+
+
+class Result(NamedTuple):
+    figures: dict[str, Any]
+    series: Series
+    events: list[dict[str, Any]]
+
+
+class Simulation(Run):
+    def __init__(self, scenario: Scenario, seed: int, tracing: bool) -> None:
+        super().__init__(scenario, seed, tracing)
+        self._healed = asyncio.Event()
+        self._faults_on = 0
+        self._calm_since: float | None = None
+        self._agreed = False
+
+    async def play(self, progress: Callable[[float], None]) -> Result:
+        faults = [self.tasks.spawn(self._inflict(fault)) for fault in self.scenario.faults]
+        await self._gather()
+        self.play_began = self._loop.time()
+        self.playing.set()
+        for machine in self.players:
+            machine.context.run(self.seat, machine)
+        sampling = self.tasks.spawn(self._sample_forever(progress))
+        await self._play_and_weigh()
+        self.trace("heal")
+        network = self.cluster.network
+        network.loss = network.duplicate = network.reorder = 0.0
+        self._healed.set()
+        await asyncio.gather(*faults)
+        await self._play_on()
+        sampling.cancel()
+        figures = await conclude(self)
+        self.tasks.cancel()
+        return Result(figures, self.measured.series, self.events)
+
+    async def _gather(self) -> None:
+        for machine in self.cluster.machines[: self.scenario.nodes]:
+            await asyncio.sleep(1 / ARRIVALS_PER_S)
+            self.start(machine)
+        players = self.players
+
+        def linked() -> bool:
+            return all(m.game.ready and len(m.runner.peers.parts) >= len(players) - 1 for m in players)
+
+        with suppress(TimeoutError):  # Those that are cut off join when they can.
+            await until(linked, PATIENCE_S / 2)
+
+    async def _play_and_weigh(self) -> None:
+        nodes = {machine: machine.node for machine in self.players}
+        before = [node.wire.traffic.copy() for node in nodes.values()]
+        cpu_before = time.process_time() + self.cluster.spared_cpu_s
+        await asyncio.sleep(self.scenario.seconds + 1e-6)
+        seconds = max(self.scenario.seconds, SAMPLE_S)
+        cpu_s = time.process_time() + self.cluster.spared_cpu_s - cpu_before
+        self.costs["cpu_share"] = round(cpu_s / seconds / self.scenario.nodes, 4)
+        for node, earlier in zip(nodes.values(), before, strict=True):
+            used = node.wire.traffic - earlier
+            self.measured.series.traffic.append((used["bytes out"] / seconds, used["bytes in"] / seconds))
+
+    async def _play_on(self) -> None:
+        """Whoever is left must come to agree, and be able to vote."""
+        healed, self._agreed = self.time, False
+
+        def silent() -> list[int]:
+            return [m.number for m in self.honest if self.measured.voted.get(m, -1) < healed]
+
+        with suppress(TimeoutError):
+            await until(
+                lambda: self._agreed and not silent(), PATIENCE_S + 5 * self.scenario.rules.turn_ms / 1000
+            )
+        if self._calm_since is not None:
+            self.measured.stretch("heal_s", self.time - self._calm_since)
+        if numbers := silent():
+            self.referee.broke("plays-on", f"node {numbers[0]} could not vote after the healing")
+
+    async def _sample_forever(self, progress: Callable[[float], None]) -> None:
+        samples = 0
+        while True:
+            await asyncio.sleep(SAMPLE_S)
+            samples += 1
+            honest = self.honest
+            for machine in honest if self.scenario.scripts else ():
+                machine.api.scripts.require()
+            self._agreed = self.measured.sample(honest)
+            if self._agreed and self._calm_since is not None:
+                self.measured.stretch("heal_s", self.time - self._calm_since)
+                self._calm_since = None
+            if live := [m for m in honest if m.game.ready and not m.asleep]:
+                self.referee.look(live)
+                if samples % AUDIT_EVERY == 0:
+                    machine = self.random.choice(live)
+                    self.referee.audit(machine)
+            progress(self.time)
+
+    async def _inflict(self, fault: Fault) -> None:
+        if fault.at or fault.do not in FROM_THE_START:
+            await self.playing.wait()
+            await asyncio.sleep(self.random.uniform(*fault.at or (0, 0)))
+        machines = [self.cluster.machines[number] for number in fault.nodes]
+        if fault.do not in HARMLESS:
+            self.troubled.update(machines)
+        began = self.time
+        self._faults_on += 1
+        self._calm_since = None
+        self.trace("fault", do=fault.do, nodes=fault.nodes)
+        with FAULTS[fault.do](self, machines, fault):
+            if fault.lasting:
+                await self.playing.wait()
+                await wait_for_event(self._healed, self.random.uniform(*fault.lasting))
+            elif fault.do not in NEVER_END:
+                await self._healed.wait()
+        self.trace("fault over", do=fault.do, nodes=fault.nodes)
+        self.measured.series.faults.append((fault.do, began, self.time))
+        self._faults_on -= 1
+        if not self._faults_on:
+            self._calm_since = self.time
+
+
+def simulate(
+    scenario: Scenario,
+    seed: int,
+    *,
+    tracing: bool = False,
+    progress: Callable[[float], None] = lambda seconds: None,
+) -> Result:
+    async def main() -> Result:
+        return await Simulation(scenario, seed, tracing).play(progress)
+
+    # Thousands of nodes make so many lasting objects that looking for cycles would take a fifth of the time.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
+    try:
+        return run_virtually(main())
+    except Exception as error:
+        error.add_note(f"Repeat it with --seed {seed}.")
+        raise
+    finally:
+        gc.set_threshold(*thresholds)

@@ -1,0 +1,49 @@
+"""How much other nodes may make this one store."""
+
+from collections import Counter
+
+from crdt.codec import Invalid
+from node.rate_limit import RateLimit
+from node.storage.store import StoredGame
+
+HELD_QUOTA_BYTES = 128 * 2**20
+KEPT_SHARE = 0.75
+"""Of the quota: what a sweep leaves, and the most for one game, so that a new game always finds room."""
+HELD_EXPIRY_MS = 30 * 24 * 3600 * 1000
+OWN_BYTES_PER_HOUR = 2 * 2**30
+"""Into the games that this node plays, which never expire. 250 nodes at play write less than half of it."""
+
+
+class Quota:
+    def __init__(self, games: list[StoredGame]) -> None:
+        self.own = {game.id for game in games if game.own}
+        self._held = Counter({game.id: game.bytes for game in games if not game.own})
+        self._held_bytes = self._held.total()
+        self._hourly = RateLimit(OWN_BYTES_PER_HOUR / 3600, OWN_BYTES_PER_HOUR)
+
+    def check(self, game: bytes, now_ms: int) -> None:
+        if game in self.own:
+            full = not self._hourly.take(now_ms / 1000, 0)
+        else:
+            full = self._held_bytes >= HELD_QUOTA_BYTES or self._held[game] >= HELD_QUOTA_BYTES * KEPT_SHARE
+        if full:
+            raise Invalid("over quota")
+
+    def charge(self, game: bytes, size: int) -> None:
+        if game in self.own:
+            self._hourly.charge(size)
+        else:
+            self._held[game] += size
+            self._held_bytes += size
+
+    def sweep(self, newest_first: list[StoredGame], now_ms: int) -> list[bytes]:
+        """The held games to drop: those that have expired and, oldest first, enough to leave room."""
+        self._held, self._held_bytes, doomed = Counter(), 0, []
+        for game in newest_first:
+            if game.id not in self.own:
+                crowded = self._held and self._held_bytes + game.bytes > HELD_QUOTA_BYTES * KEPT_SHARE
+                if crowded or game.newest < now_ms - HELD_EXPIRY_MS:
+                    doomed.append(game.id)
+                else:
+                    self.charge(game.id, game.bytes)
+        return doomed

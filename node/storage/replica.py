@@ -1,0 +1,297 @@
+"""The one door into the store: every entry, this node's own too, is checked here."""
+
+import asyncio
+import logging
+import sqlite3
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from cachetools import FIFOCache
+
+from crdt.codec import Invalid
+from crdt.entry import Anchor, Entry, game_of, parse
+from node.storage.positions import END, position, short_id
+from node.storage.quota import Quota
+from node.storage.store import Store, store_problem
+from node.storage.write_buffer import Filing
+from zomes.api.errors import Refusal
+from zomes.api.keys import anchor_key, game_key, lane_key, tag_key
+from zomes.api.schema import Waiting
+from zomes.lobby.founding import CLOCK_SLACK_MS
+from zomes.registry import ENTRY_TYPES, validate
+
+log = logging.getLogger(__name__)
+
+MAX_WAITING = 4096
+MAX_PER_CELL = 4
+"""One cell of a lane keeps only so many entries: those with the lowest ids. That bounds a flood, and honest
+nodes end with the same few whatever the order, so repair falls silent. Only the lowest has any effect."""
+MAX_LANES = 16_384
+"""In one game, where a node fills three to five. It bounds what free keys can put in players' memory."""
+RECOVERED_AFTER_S = 1.0
+BULK = 16  # Fewer signatures than this are not worth waking another thread.
+COMMIT_AFTER_S = 0.25  # What a crash loses of others' entries, repair brings back.
+
+
+@lru_cache(maxsize=2048)
+def _lane_filing(game: bytes, anchor: Anchor, kind: str, author: bytes) -> Filing:
+    if (entry_type := ENTRY_TYPES.get(kind)) is None:
+        raise Invalid("unknown type")
+    lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor))
+    return Filing(
+        (game_key(game), anchor_key(anchor), lane), lane, entry_type.cell_ms * entry_type.keeps_heads
+    )
+
+
+def _lane_of(entry: Entry) -> int:
+    return _lane_filing(game_of(entry), entry.anchor, entry.type, entry.author).lane
+
+
+def _filing_of(entry: Entry) -> Filing:
+    """For a valid entry: its tag depends on its content."""
+    game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
+    filing = _lane_filing(game, entry.anchor, entry.type, entry.author)
+    return filing._replace(keys=(*filing.keys, tag_key(game, tag(entry)))) if tag else filing
+
+
+def _cell_of(entry: Entry) -> tuple[int, int]:
+    cell_ms = ENTRY_TYPES[entry.type].cell_ms
+    start = entry.time - entry.time % cell_ms
+    return start, start + cell_ms
+
+
+class Replica:
+    def __init__(
+        self, store: Store, now: Callable[[], int], check_signature: Callable[[Entry], None]
+    ) -> None:
+        self.store = store
+        self._now = now
+        self._check_signature = check_signature
+        self.on_entry: Callable[[Entry], None] = lambda entry: None
+        self.well_signed: Callable[[list[Entry]], set[bytes]] = lambda entries: set()
+        """Checks many signatures at once. Any that it does not vouch for are checked singly."""
+        self.rejected: Counter[str] = Counter()
+        self._named: FIFOCache[bytes, Entry] = FIFOCache(2048)
+        self._waiting: dict[bytes, dict[bytes, Entry]] = {}
+        self._waiting_count = 0
+        self._commit_timer: asyncio.TimerHandle | None = None
+        self._dropping: bytes | None = None
+        self._failed_at: float | None = None  # Until a write succeeds again.
+        self._names_unsafe = False
+        self._quota = Quota(store.games())
+        store.on_failure = self._lose_uncommitted
+
+    @property
+    def waiting(self) -> int:
+        return self._waiting_count
+
+    @property
+    def disk_failing(self) -> bool:
+        return self._failed_at is not None
+
+    def get(self, wanted: bytes) -> Entry | None:
+        if (entry := self._named.get(wanted)) is None and (raw := self.store.raw(wanted)):
+            entry = self._named[wanted] = self.load(raw)
+        return entry
+
+    def load(self, raw: bytes) -> Entry:
+        """An entry from the store, with its content."""
+        entry = parse(raw)
+        validate(entry, self.get)
+        return entry
+
+    def query(self, key: int, low: int = 0, high: int = END, newest: int = -1) -> list[Entry]:
+        return [self.load(raw) for _, _, raw in reversed(self.store.rows(key, low, high, newest).fetchall())]
+
+    def add_own(self, raw: bytes) -> Entry:
+        """Store an entry signed here, safe from a crash by the time this returns."""
+        try:
+            entry = self.load(raw)
+            filing = _filing_of(entry)
+            if not self.store.vacant(filing.lane, *_cell_of(entry)) and self.store.has(entry.id):
+                return entry
+            # What the entry names must be as safe as it is, or a crash would leave it unreadable.
+            if self._names_unsafe or self._failed_at or ENTRY_TYPES[entry.type].named:
+                self.store.add(entry, filing)
+                self.store.commit()
+                self._names_unsafe = False
+            else:
+                self.store.add_safely(entry, filing)
+                self._commit_soon()
+        except (Invalid, Waiting) as error:
+            raise Refusal("BadRequest", f"The entry would not be valid: {error}.") from error
+        except sqlite3.Error as error:
+            raise Refusal("StorageFailed", self._lose_uncommitted(error)) from error
+        self._note_written()
+        self._quota.charge(game_of(entry), len(raw))
+        return entry
+
+    def receive(self, raws: Iterable[bytes]) -> list[bytes]:
+        """Take in others' entries. Returns the ids of those that they name and this node lacks."""
+        missing: list[bytes] = []
+        entries = []
+        for raw in raws:
+            try:
+                entries.append(parse(raw))
+            except Invalid as reason:
+                self._reject(reason)
+        try:
+            signed = self.well_signed([*filter(self._is_new, entries)]) if len(entries) >= BULK else ()
+            for entry in entries:
+                self._try_to_admit(entry, missing, signed=entry.raw in signed)
+        except sqlite3.Error as error:
+            self._lose_uncommitted(error)
+        return missing
+
+    def keep(self, game: bytes) -> None:
+        """Exempt a game from the quota and the expiry."""
+        if game not in self._quota.own:
+            self._quota.own.add(game)
+            try:
+                self.store.keep(game)
+                self.store.commit()
+            except sqlite3.Error as error:
+                self._lose_uncommitted(error)
+
+    async def sweep(self) -> None:
+        """Drop the games held for others that the quota no longer covers."""
+        self.commit()
+        for game in self._quota.sweep(self.store.games(), self._now()):
+            self._dropping = game
+            try:
+                await self._drop(game)
+            except sqlite3.Error as error:
+                self._lose_uncommitted(error)
+            finally:
+                self._dropping = None
+
+    async def _drop(self, game: bytes) -> None:
+        """A page at a time, the last to arrive first, so that whatever is left has all that it names."""
+        for page in self.store.by_arrival(game):
+            if game in self._quota.own:
+                return
+            for entry in [self.load(raw) for _, raw in page]:
+                self.store.unlink(entry, _filing_of(entry).keys, delete=True)
+                self._named.pop(entry.id, None)
+            self.commit()
+            await asyncio.sleep(0)
+        if game not in self._quota.own:
+            self.store.forget(game)
+            self.commit()
+
+    def commit(self) -> None:
+        if self._commit_timer:
+            self._commit_timer.cancel()
+            self._commit_timer = None
+        try:
+            if self.store.commit():
+                self._note_written()
+            self._names_unsafe = False
+        except sqlite3.Error as error:
+            self._lose_uncommitted(error)
+
+    def abandon(self) -> None:
+        """Stop as a crash would."""
+        if self._commit_timer:
+            self._commit_timer.cancel()
+        self.store.rollback()
+
+    def _is_new(self, entry: Entry) -> bool:
+        return entry.type in ENTRY_TYPES and self.store.vacant(_lane_of(entry), *_cell_of(entry))
+
+    def _try_to_admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
+        try:
+            self._admit(entry, missing, signed=signed)
+        except Invalid as reason:
+            self._reject(reason)
+
+    def _admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
+        """`signed` if its signature has been checked already. Raises Invalid."""
+        store, game, now = self.store, game_of(entry), self._now()
+        lane = _lane_of(entry)
+        alone = store.vacant(lane, *_cell_of(entry))
+        if not alone and store.has(entry.id):
+            return
+        if not signed:
+            self._check_signature(entry)
+        entry_type = ENTRY_TYPES[entry.type]
+        if entry.time > now + CLOCK_SLACK_MS:
+            raise Invalid("too far in the future")
+        if game == self._dropping and game not in self._quota.own:
+            raise Invalid("over quota")
+        self._quota.check(game, now)
+        if entry_type.keeps_heads and store.lanes_besides(game, lane) >= MAX_LANES:
+            raise Invalid("too many players")
+        crowded = not alone and self._crowds_out(entry, lane)
+        try:
+            validate(entry, self.get)
+        except Waiting as waiting:
+            self._wait(entry, waiting.entry_id)
+            missing.append(waiting.entry_id)
+            return
+        store.add(entry, _filing_of(entry))
+        self._quota.charge(game, len(entry.raw))
+        self._names_unsafe |= entry_type.named
+        if crowded:
+            self._thin_out(entry, lane)
+        self._commit_soon()
+        self.on_entry(entry)
+        if released := self._waiting.pop(entry.id, None):
+            self._waiting_count -= len(released)
+            self._named[entry.id] = entry
+            for waiter in released.values():
+                self._try_to_admit(waiter, missing, signed=True)
+
+    def _crowds_out(self, entry: Entry, lane: int) -> bool:
+        """True if the entry will push another out of its cell. Raises Invalid if it is the one too many."""
+        cell = self.store.links(lane, *map(position, _cell_of(entry)))
+        if len(cell) < MAX_PER_CELL:
+            return False
+        last_kept = sorted(short for _, short in cell)[MAX_PER_CELL - 1]
+        if short_id(entry.id) > last_kept and not (
+            entry.id in self._waiting and ENTRY_TYPES[entry.type].named
+        ):
+            raise Invalid("flood")
+        return True
+
+    def _thin_out(self, entry: Entry, lane: int) -> None:
+        self.rejected["flood"] += 1
+        cell = sorted(self.store.rows(lane, *map(position, _cell_of(entry))), key=lambda row: row[1])
+        for _, _, raw in cell[MAX_PER_CELL:]:
+            excess = self.load(raw)
+            keys, named = _filing_of(excess).keys, ENTRY_TYPES[excess.type].named
+            # It leaves what repair compares, but a flood must not erase what its author once attested.
+            self.store.unlink(excess, keys[:2] if named else keys, delete=not named)
+
+    def _commit_soon(self) -> None:
+        if self._commit_timer is None:
+            self._commit_timer = asyncio.get_running_loop().call_later(COMMIT_AFTER_S, self.commit)
+
+    def _wait(self, entry: Entry, named: bytes) -> None:
+        waiters = self._waiting.setdefault(named, {})
+        self._waiting_count += entry.id not in waiters
+        waiters[entry.id] = entry
+        while self._waiting_count > MAX_WAITING:
+            dropped = len(self._waiting.pop(next(iter(self._waiting))))
+            self._waiting_count -= dropped
+            self.rejected["waited too long"] += dropped
+
+    def _reject(self, reason: Invalid) -> None:
+        self.rejected[str(reason)] += 1
+        if str(reason) == "newer format" and self.rejected["newer format"] == 1:
+            log.warning("A peer sent an entry of a newer format; upgrade Panoptipong to play with it.")
+
+    def _note_written(self) -> None:
+        """A small write may fit where the next does not, so one success is not yet a recovery."""
+        if self._failed_at and asyncio.get_running_loop().time() - self._failed_at > RECOVERED_AFTER_S:
+            self._failed_at = None
+
+    def _lose_uncommitted(self, error: sqlite3.Error) -> str:
+        self.store.rollback()
+        self._named.clear()
+        message = str(store_problem(self.store.path, error))
+        if not self.disk_failing:
+            log.error(message)
+        self._failed_at = asyncio.get_running_loop().time()
+        return message

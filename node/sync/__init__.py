@@ -1,0 +1,1 @@
+"""Keeping a game's nodes in step."""

@@ -1,0 +1,239 @@
+"""A game's other nodes: finding them, pushing entries straight to them, and noticing what they lack."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from statistics import median_high
+from typing import Any
+
+from crdt.codec import array, integer
+from crdt.entry import Entry
+from node.dht.directory import JOINING, OUTSIDE, READY
+from node.net.address import Contact
+from node.net.link import Link, Message
+from node.storage.positions import BUCKET_SHIFT, TIME_SHIFT, horizon, position
+from node.sync.peer_services import PeerServices
+from node.sync.repair import entry_message, read_spans
+from node.tasks import Tasks, wait_for_event
+from zomes.api.keys import game_key
+from zomes.lobby.founding import CLOCK_SLACK_MS
+
+MAX_PEERS = 512
+WINDOW_MS = 15 * 60 * 1000
+"""Players keep this much of the latest play in step. Older entries move by the DHT, or when needed."""
+SPANS_MS = (WINDOW_MS, 32_000, 5000, 1200)
+LATER_MS = (2000, CLOCK_SLACK_MS - 2000)
+BUSY_SUMMARY_S = 0.25
+IDLE_SUMMARY_S = 2.0
+BUSY_FOR_S = 6.0
+ANNOUNCE_EVERY_S = 60.0
+LONELY_ANNOUNCE_S = 10.0
+LISTINGS = 4
+ECHOES = ((0.015, 0.003), (0.03, 0.1), (0.045, 0.2))
+"""How long after a push each copy follows, and the loss above which a link gets it."""
+MAX_PULLS_PER_SPAN = (1, 2, 3, 3)
+
+
+class GamePeers:
+    def __init__(
+        self,
+        game: bytes,
+        network: PeerServices,
+        tasks: Tasks,
+        old_heads: Callable[[int], int],
+        reconnected: Callable[[], None],
+    ) -> None:
+        """`old_heads` fingerprints the heads from before a time; `reconnected` is for a first peer."""
+        self._net, self._wire, self._tasks = network, network.rpc.wire, tasks
+        self._game = game
+        self._key = game_key(game)
+        self._old_heads = old_heads
+        self._reconnected = reconnected
+        self._loop = asyncio.get_running_loop()
+        self.parts: dict[Link, int] = {}
+        """Each peer's part in the game."""
+        self._by_agent: dict[bytes, list[Link]] = {}
+        self._rota: deque[Link] = deque()
+        self._pulling: list[set[Link]] = [set() for _ in SPANS_MS]
+        self._pulling_early: set[Link] = set()
+        self._pulling_heads = False
+        self._stirred = asyncio.Event()
+        self._busy_until = self._explored = 0.0
+        self.agreed: dict[Link, bool] = {}
+        """Whether each peer's last summary matched, apart from its newest moments."""
+        self.delay_ms = 0.0
+        """How long a push typically takes to arrive."""
+        self._wire.on_heard.append(self.heard)
+        self._wire.on_closed.append(self.lost)
+
+    def close(self) -> None:
+        self._wire.on_heard.remove(self.heard)
+        self._wire.on_closed.remove(self.lost)
+        for link in list(self.parts):
+            self.lost(link)
+
+    def alive(self) -> list[Link]:
+        return list(filter(self._wire.alive, self.parts))
+
+    def online(self, agent: bytes) -> bool:
+        return any(map(self._wire.alive, self._by_agent.get(agent, ())))
+
+    def met(self, link: Link, part: int) -> None:
+        if part == OUTSIDE:
+            return self.lost(link)
+        if link.closed or (link not in self.parts and len(self.parts) >= MAX_PEERS):
+            return
+        if link not in self.parts:
+            self.parts[link] = part
+            self._by_agent.setdefault(link.agent, []).append(link)
+            self._net.paths.keep(link, self)
+            self.heard(link)
+        self.parts[link] = part
+
+    def heard(self, link: Link) -> None:
+        """A peer is new, or back after a silence."""
+        if link in self.parts:
+            self._rota.appendleft(link)
+            self.stir()
+            if self.parts[link] != READY:
+                return  # A newcomer has nothing to catch up from, so play goes on.
+            if not any(other is not link and self.parts[other] == READY for other in self.alive()):
+                self._reconnected()
+            elif link in self.agreed:
+                self._pull_heads(link, horizon(self._net.clock.now()))
+
+    def lost(self, link: Link) -> None:
+        if self.parts.pop(link, None) is not None:
+            self._net.paths.release(link, self)
+            self.agreed.pop(link, None)
+            self._by_agent[link.agent].remove(link)
+            if not self._by_agent[link.agent]:
+                del self._by_agent[link.agent]
+
+    def stir(self) -> None:
+        """Entries are moving, so summaries go out often."""
+        self._busy_until = self._loop.time() + BUSY_FOR_S
+        self._stirred.set()
+
+    def push(self, entry: Entry) -> None:
+        """Send an entry to every peer, and again on lossy links, while it can still arrive in time."""
+        since = self._loop.time() - 3 * self._wire.silence_s
+        message = entry_message([entry.raw])
+        links = [link for link in self.parts if link.heard > since]
+        self._send(links, message)
+        for delay_s, loss in ECHOES:
+            if links := [link for link in links if link.loss > loss]:
+                self._loop.call_later(delay_s, self._send, links, message)
+
+    def _send(self, links: list[Link], message: bytes) -> None:
+        for link in links:
+            self._wire.send(link, message)
+
+    async def explore(self, links: list[Link]) -> None:
+        """Tell some peers of this node, ask a few who else is in the game, and link up with all of those."""
+        self._explored = self._loop.time()
+        links = self._net.random.sample(links, len(links))
+        await asyncio.gather(*(self._explore(link, n < LISTINGS) for n, link in enumerate(links)))
+
+    async def announce(self) -> None:
+        await self.explore(await self._net.dht.holders(self._game))
+
+    async def _explore(self, link: Link, with_contacts: bool) -> None:
+        if listing := await self._net.directory.ask(link, self._game, with_contacts=with_contacts):
+            known = {peer.peer for peer in self.parts} | {self._wire.peer}
+            await asyncio.gather(*(self._greet(c, link) for c in listing.contacts if c.peer not in known))
+
+    async def _greet(self, contact: Contact, via: Link) -> None:
+        link = await self._net.paths.connect(contact, via)
+        if link and link not in self.parts:
+            await self._net.directory.ask(link, self._game, with_contacts=False)
+
+    async def keep_announcing(self) -> None:
+        await self._net.bootstrap.tried.wait()
+        announced = self._loop.time() - ANNOUNCE_EVERY_S
+        while True:
+            await asyncio.sleep(LONELY_ANNOUNCE_S / 5)
+            if self._loop.time() - announced >= (ANNOUNCE_EVERY_S if self.alive() else LONELY_ANNOUNCE_S):
+                announced = self._loop.time()
+                await self.announce()
+
+    async def keep_summarising(self) -> None:
+        while True:
+            if self._loop.time() < self._busy_until:
+                await asyncio.sleep(BUSY_SUMMARY_S)
+            else:
+                self._stirred.clear()
+                await wait_for_event(self._stirred, IDLE_SUMMARY_S)
+            if alive := self.alive():
+                self.delay_ms = median_high(link.round_trip for link in alive) * 500
+                if not self._rota or len(self._rota) > 2 * len(self.parts):
+                    self._rota = deque(self._net.random.sample(alive, len(alive)))
+                self._summarise(self._rota.popleft(), answering=False)
+
+    def _summarise(self, link: Link, answering: bool) -> None:
+        net = self._net
+        newest = net.store.links(self._key, 0, position(net.clock.now() - int(self.delay_ms) - 20), 1)
+        top = (newest[0][0] >> TIME_SHIFT) + 1 if newest else 0
+        # Whole seconds, because their fingerprints are kept ready.
+        bounds = [position(top - span) >> BUCKET_SHIFT << BUCKET_SHIFT for span in SPANS_MS] + [position(top)]
+        fingerprints = net.repair.fingerprints(self._key, bounds)
+        old_heads = self._old_heads(bounds[0] >> TIME_SHIFT)
+        # Entries from a clock that ran fast, and has been put right, lie beyond those spans.
+        later = [position(net.clock.now() + ahead) >> BUCKET_SHIFT << BUCKET_SHIFT for ahead in LATER_MS]
+        early = [later, net.repair.fingerprints(self._key, later)]
+        args = (
+            bounds,
+            fingerprints,
+            early,
+            old_heads,
+            len(self.alive()),
+            net.directory.part(self._game),
+            answering,
+        )
+        net.rpc.tell(link, Message.SUMMARY, self._game, *args)
+
+    def on_summary(self, link: Link, args: list[Any]) -> None:
+        bounds, fingerprints, early, old_heads, peers, part, answering = array(args, "summary", 7)
+        spans = read_spans(array(bounds, "summary", len(SPANS_MS) + 1), fingerprints)
+        self.met(link, integer(part, "summary", JOINING, READY))
+        if link not in self.parts:
+            return
+        net, they_lack, agreed = self._net, False, True
+        for (low, high, theirs), pulling, most in zip(spans, self._pulling, MAX_PULLS_PER_SPAN, strict=True):
+            ours, is_newest = net.store.fingerprint(self._key, low, high), high == bounds[-1]
+            if ours == theirs:
+                continue
+            agreed &= is_newest
+            they_lack |= ours.entries >= theirs.entries
+            if ours.entries > theirs.entries and not is_newest and net.repair.feeding(link):
+                continue  # What it has of its own is far cheaper to find once it has caught up.
+            # In the newest moments a peer that has less is most likely just a push behind.
+            if theirs.entries > (ours.entries - 1 if is_newest else 0):
+                self._pull(link, low, high, pulling, most)
+        self.agreed[link] = agreed
+        low, high, theirs = read_spans(*array(early, "summary", 2))[0]
+        if theirs.entries and theirs != net.store.fingerprint(self._key, low, high):
+            self._pull(link, low, high, self._pulling_early, 1)
+        if old_heads != self._old_heads(bounds[0] >> TIME_SHIFT):
+            self._pull_heads(link, bounds[0])
+        settled = position(net.clock.now() - SPANS_MS[-1])
+        if answering is False and (they_lack or net.store.links(self._key, bounds[-1], settled, 1)):
+            self._summarise(link, answering=True)
+        if (
+            integer(peers, "summary") > len(self.alive())
+            and self._loop.time() - self._explored > LONELY_ANNOUNCE_S / 5
+        ):
+            self._explored = self._loop.time()
+            self._tasks.spawn(self.explore([link]))
+
+    def _pull(self, link: Link, low: int, high: int, pulling: set[Link], most: int) -> None:
+        if len(pulling) < most and link not in pulling:
+            pulling.add(link)
+            pull = self._tasks.spawn(self._net.repair.pull(link, self._key, low, high))
+            pull.add_done_callback(lambda _: pulling.discard(link))
+
+    def _pull_heads(self, link: Link, before: int) -> None:
+        if not self._pulling_heads:
+            self._pulling_heads = True
+            pull = self._tasks.spawn(self._net.repair.pull_heads(link, self._game, before))
+            pull.add_done_callback(lambda _: setattr(self, "_pulling_heads", False))

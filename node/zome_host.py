@@ -1,0 +1,74 @@
+"""The node as its zomes see it. Large reads come in pages, between which play goes on."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from typing import TypeVar
+
+from crdt.entry import Anchor, Entry
+from node.dht.directory import OUTSIDE
+from node.net.link import Link
+from node.runner.readiness import Readiness
+from node.runner.signing import Signer
+from node.storage.replica import Replica
+from node.storage.store import PAGE_ROWS
+from node.sync.peer_services import PeerServices
+from node.tasks import Tasks
+from zomes.api.keys import anchor_key
+
+T = TypeVar("T")
+
+READ_PATIENCE_S = 3.0
+
+
+class ZomeHost:
+    def __init__(self, replica: Replica, signer: Signer, network: PeerServices, tasks: Tasks) -> None:
+        self._replica, self._store, self._network, self._tasks = replica, replica.store, network, tasks
+        self.agent, self.salt, self.commit = signer.agent, signer.salt, signer.commit
+        self.get, self.count = replica.get, replica.store.count
+        self.anchor_texts = replica.store.anchor_texts
+
+    async def arrivals(self, game: bytes, type: str, after: bytes | None, limit: int) -> AsyncIterator[Entry]:
+        raws: list[bytes] = []
+        async for page in self._pausing(self._store.by_arrival(game, after)):
+            raws += [raw for its_type, raw in page if its_type == type][: limit - len(raws)]
+            if len(raws) == limit:
+                break
+        raws = raws if after else raws[::-1]
+        async for start in self._pausing(iter(range(0, len(raws), PAGE_ROWS))):
+            for raw in raws[start : start + PAGE_ROWS]:
+                yield self._replica.load(raw)
+
+    async def get_links(self, anchor: Anchor, newest: int = -1) -> AsyncIterator[Entry]:
+        key, held = anchor_key(anchor), -1
+        reading = self._tasks.spawn(self._network.replication.read(anchor, key, 0, newest))
+        while not reading.done() and held != (held := self.count(key)):  # Wait only while links arrive.
+            await asyncio.wait([reading], timeout=READ_PATIENCE_S)
+        async for page in self._pausing(self._store.pages(key, newest)):
+            for raw in page:
+                yield self._replica.load(raw)
+
+    async def agents_in(self, game: bytes) -> set[bytes]:
+        directory = self._network.directory
+        if directory.part(game) != OUTSIDE:
+            alive = filter(self._network.rpc.wire.alive, directory.players(game))
+            return {self.agent, *(link.agent for link in alive)}
+        agents = {link.agent for link in directory.players(game)}
+
+        async def ask(link: Link) -> None:
+            if listing := await directory.ask(link, game):
+                agents.update(contact.agent for contact in listing.contacts)
+                agents.update([link.agent] * (listing.part != OUTSIDE))
+
+        async def ask_holders() -> None:
+            await asyncio.gather(*map(ask, await self._network.dht.holders(game)))
+
+        await asyncio.wait([self._tasks.spawn(ask_holders())], timeout=READ_PATIENCE_S)
+        return set(agents)
+
+    async def _pausing(self, pages: Iterator[T]) -> AsyncIterator[T]:
+        while not self._tasks.closed:
+            if (page := next(pages, None)) is None:
+                return
+            yield page
+            await asyncio.sleep(0)
+        raise Readiness.CLOSED.refusal()

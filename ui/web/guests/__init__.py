@@ -1,0 +1,1 @@
+"""What a host keeps about a room of phones."""

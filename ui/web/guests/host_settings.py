@@ -1,0 +1,80 @@
+"""The host's room: who is let in, where they reach it, and the host's switches. All outlive a restart."""
+
+import hmac
+import secrets
+from dataclasses import asdict, dataclass, field
+
+from itsdangerous import BadData, URLSafeSerializer
+
+from node.api.node import NodeApi
+
+SETTING = "web/party"
+CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # None that is easily read as another.
+CODE_LENGTH = 8
+MAX_REMOVED = 1000
+MAX_GAMES = 32
+
+
+def _new_code() -> str:
+    return "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
+
+
+@dataclass
+class HostSettings:
+    key: bytes = field(default_factory=secrets.token_bytes)
+    code: str = field(default_factory=_new_code)
+    owner_name: str = ""
+    address: str = ""
+    """The one that the host chose for the QR code."""
+    locked: bool = False
+    hide_names: bool = False
+    chat: bool = True
+    removed: list[str] = field(default_factory=list)
+    games: list[str] = field(default_factory=list)
+    """Those that had pages open, and that a returning guest may therefore reopen."""
+    moved: dict[str, str] = field(default_factory=dict)
+    """For a game that the room has left, where it went."""
+    stopped: dict[str, str] = field(default_factory=dict)
+    """For a game in which the room is not playing, "held" or "paused"."""
+
+
+class Room:
+    def __init__(self, node: NodeApi, capacity: int) -> None:
+        self._node = node
+        self.capacity = capacity
+        self.connected = 0
+        """Open pages on the guests' listener, in all games."""
+        self.origin: str | None = None
+        """Where guests reach the node, ending in a slash."""
+        stored = node.setting(SETTING)
+        self.settings = HostSettings(**stored or {})
+        self._cookies = URLSafeSerializer(self.settings.key)
+        if not stored:
+            self.save()
+
+    def save(self) -> None:
+        settings = self.settings
+        del settings.removed[:-MAX_REMOVED], settings.games[:-MAX_GAMES]
+        for by_game in (settings.moved, settings.stopped):
+            for game in by_game.keys() - settings.games:
+                del by_game[game]
+        self._node.save_setting(SETTING, asdict(settings))
+
+    @property
+    def url(self) -> str | None:
+        return self.origin and f"{self.origin}?room={self.settings.code}"
+
+    def admits(self, code: str) -> bool:
+        typed = code.replace(" ", "").replace("-", "").upper()
+        return typed.isascii() and hmac.compare_digest(typed, self.settings.code)
+
+    def cookie(self, guest_id: str, name: str) -> str:
+        """It holds all there is to know of a guest, so logging in costs the node no memory."""
+        return self._cookies.dumps([guest_id, name])
+
+    def guest_from(self, cookie: str) -> tuple[str, str] | None:
+        try:
+            guest_id, name = self._cookies.loads(cookie)
+        except (BadData, UnicodeError):
+            return None
+        return guest_id, name

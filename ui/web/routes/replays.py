@@ -1,0 +1,45 @@
+"""The replay page and what it asks for."""
+
+from collections.abc import Awaitable, Callable
+
+from aiohttp import web
+
+from node.archive.replays import Replays
+from ui.web.server.assets import page
+from ui.web.stream.frames import reply
+
+MATCH = r"/game/{game}/replay/{match:\d{1,12}}"
+FIND_REPLAYS: web.AppKey[Callable[[str], Awaitable[Replays]]] = web.AppKey("find_replays")
+"""By a game's id: in a node, or in a file."""
+
+routes = web.RouteTableDef()
+
+
+def _replays(request: web.Request) -> Awaitable[Replays]:
+    return request.app[FIND_REPLAYS](request.match_info["game"])
+
+
+@routes.get("/game/{game}/replay")
+async def replay_page(request: web.Request) -> web.Response:
+    return page("replay", game=(await _replays(request)).game_id)
+
+
+@routes.get("/game/{game}/replay/matches")
+async def matches(request: web.Request) -> web.Response:
+    return reply((await _replays(request)).matches())
+
+
+@routes.get(MATCH)
+async def outline(request: web.Request) -> web.Response:
+    return reply(await (await _replays(request)).outline(int(request.match_info["match"])))
+
+
+@routes.get(MATCH + r"/legs/{leg:\d{1,12}}")
+async def leg(request: web.Request) -> web.Response:
+    match, number = int(request.match_info["match"]), int(request.match_info["leg"])
+    return reply(await (await _replays(request)).leg(match, number))
+
+
+@routes.get(MATCH + "/unity")
+async def unity(request: web.Request) -> web.Response:
+    return reply(await (await _replays(request)).unity(int(request.match_info["match"])))

@@ -1,0 +1,162 @@
+"""The routes that carry frames: the WebSocket, and polling for where that is blocked."""
+
+from time import monotonic
+
+from aiohttp import WSMsgType, web
+
+from ui.web.server import assets
+from ui.web.server.app_state import LISTENER, channel_of
+from ui.web.stream import commands
+from ui.web.stream.channel import Channel
+from ui.web.stream.clients import Client, SocketClient, Viewer
+from ui.web.stream.frames import MAX_FRAME_BYTES, json_reply, reply
+from zomes.api.errors import Refusal, bad_request
+from zomes.api.game import OWNER, SeatKind
+
+FASTEST_POLL_MS = 50
+POLLS_PER_S = 1000
+"""What all guests together may ask for, were they all polling."""
+SLOWEST_POLL_MS = 2000
+
+routes = web.RouteTableDef()
+
+
+def _viewer(request: web.Request, channel: Channel, *, anonymous: bool = False) -> Viewer:
+    listener = request.app[LISTENER]
+    guest = None if listener.owners else listener.guest(request)
+    if "screen" in request.query or (anonymous and not listener.owners and not guest):
+        return Viewer("", "", None)
+    if listener.owners:
+        return channel.presence.viewer(OWNER, listener.app.owner_name, SeatKind.OWNER)
+    if guest is None:
+        raise Refusal("Forbidden", "Give your name first, on the room's front page.")
+    return channel.presence.viewer(*guest, SeatKind.GUEST)
+
+
+def _check_capacity(request: web.Request, viewer: Viewer) -> None:
+    app, owners, _ = request.app[LISTENER]
+    if not owners and app.room.connected >= app.room.capacity + bool(viewer.clients):
+        raise Refusal("Full", f"This room is full: {app.room.capacity} guests fit. Try again later.")
+
+
+def _seq(request: web.Request) -> int | None:
+    try:
+        return int(request.query["seq"]) if "seq" in request.query else None
+    except ValueError:
+        raise bad_request("seq must be the number of the last event received.") from None
+
+
+@routes.get("/game/{game}/ws")
+async def websocket(request: web.Request) -> web.StreamResponse:
+    app, owners, _ = request.app[LISTENER]
+    channel = await channel_of(request)
+    viewer, seq = _viewer(request, channel), _seq(request)
+    _check_capacity(request, viewer)
+    socket = web.WebSocketResponse(
+        timeout=1, autoping=False, compress=False, max_msg_size=MAX_FRAME_BYTES + 1
+    )
+    await socket.prepare(request)
+    if request.transport is None:
+        return socket
+    client = SocketClient(viewer, owners, monotonic(), socket, request.transport)
+    try:
+        channel.open(client, seq, request.query.get("sent"))
+        while not client.closed:
+            kind, data, _ = await socket.receive()
+            if kind is WSMsgType.TEXT or kind is WSMsgType.BINARY:
+                commands.handle(app.hooks, channel, client, data)
+            elif kind is not WSMsgType.PING and kind is not WSMsgType.PONG:
+                break
+            elif commands.admit(channel, client) and kind is WSMsgType.PING:
+                client.pong(bytes(data))
+    except Refusal as refusal:
+        channel.drop(client, refusal)
+    finally:
+        channel.drop(client)
+        app.collector.departures += 1
+    await socket.close()
+    if error := socket.exception():
+        # Its traceback holds the socket that holds it, and a crowd's frozen cycles are seldom collected.
+        error.__traceback__ = error.__context__ = None
+    return socket
+
+
+def _polling_client(viewer: Viewer) -> Client | None:
+    return next(
+        (client for client in viewer.clients if not isinstance(client, SocketClient)),
+        None,
+    )
+
+
+def _opened(request: web.Request, channel: Channel, viewer: Viewer) -> Client:
+    _check_capacity(request, viewer)
+    client = Client(viewer, request.app[LISTENER].owners, monotonic())
+    channel.open(client, _seq(request), request.query.get("sent"))
+    return client
+
+
+def _outbox(client: Client) -> web.Response:
+    frames, client.outbox = client.outbox, []
+    return json_reply(b"[%b]" % b",".join(frames))
+
+
+@routes.post("/game/{game}/resume")
+async def begin_polling(request: web.Request) -> web.Response:
+    """The frames that a new socket would start with."""
+    channel = await channel_of(request)
+    viewer = _viewer(request, channel)
+    if earlier := _polling_client(viewer):
+        channel.drop(earlier)
+    client = _opened(request, channel, viewer)
+    if viewer.kind is None:
+        channel.drop(client)  # A projector has no seat to keep alive.
+    return _outbox(client)
+
+
+@routes.post("/game/{game}/command")
+async def command(request: web.Request) -> web.Response:
+    body = await request.read()
+    if len(body) > MAX_FRAME_BYTES:
+        raise web.HTTPRequestEntityTooLarge(MAX_FRAME_BYTES, len(body))
+    channel = await channel_of(request)
+    viewer = _viewer(request, channel)
+    client = _polling_client(viewer) or _opened(request, channel, viewer)
+    client.seq = max(client.seq, _seq(request) or 0)
+    commands.handle(request.app[LISTENER].app.hooks, channel, client, body)
+    return _outbox(client)
+
+
+@routes.get("/game/{game}/state")
+async def state(request: web.Request) -> web.Response:
+    app, owners, _ = request.app[LISTENER]
+    channel, now = await channel_of(request), monotonic()
+    viewer = _viewer(request, channel, anonymous=True)
+    client = _polling_client(viewer) or Client(viewer, owners, now)
+    channel.hear(client, now)
+    channel.freshen(client)
+    body = channel.view.state(client)
+    response = assets.unless_unchanged(request, json_reply(body), assets.tag_of(body))
+    crowded_ms = 0 if owners else min(app.room.connected * 1000 // POLLS_PER_S, SLOWEST_POLL_MS)
+    response.headers["Pong-Poll-Ms"] = str(max(FASTEST_POLL_MS, crowded_ms))
+    if client.outbox or channel.view.events.seq > (_seq(request) or 0):
+        response.headers["Pong-Events"] = "waiting"
+    return response
+
+
+@routes.get("/game/{game}/events")
+async def events(request: web.Request) -> web.Response:
+    channel = await channel_of(request)
+    viewer = _viewer(request, channel, anonymous=True)
+    client = _polling_client(viewer) or Client(viewer, request.app[LISTENER].owners, monotonic())
+    client.seq = _seq(request) or channel.view.events.rally_seq
+    client.send(*channel.view.unsent_events(client))
+    response = _outbox(client)
+    response.headers["Pong-Seq"] = str(client.seq)
+    return response
+
+
+@routes.get("/game/{game}/chat")
+async def recent_chat(request: web.Request) -> web.Response:
+    request.app[LISTENER].guest(request)  # Refuses one who was removed.
+    view = (await channel_of(request)).view
+    return reply({"seq": view.events.seq, "lines": view.recent_chat()})

@@ -1,0 +1,1 @@
+"""The listeners, and what every request passes through."""

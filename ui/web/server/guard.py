@@ -1,0 +1,112 @@
+"""What every request passes first: who may ask at all, and how a refusal is answered."""
+
+from functools import lru_cache
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from node.errors import Problem
+from ui.web.server import assets
+from ui.web.server.app_state import LISTENER, Listener
+from ui.web.stream.frames import STATUS_OF, describe, reply
+from zomes.api.errors import Refusal, bad_request
+
+PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host")
+HEADERS = {
+    "Content-Security-Policy": assets.POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+PLAIN_FAILURES = {
+    404: ("NotFound", "There is nothing at this address."),
+    405: ("BadRequest", "This address does not take that method. Zome functions take POST."),
+    413: ("TooLarge", "That request is too large."),
+}
+
+
+@web.middleware
+async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+    listener = request.app[LISTENER]
+    try:
+        _check_origin(request, listener)
+        if listener.owners:
+            _check_host(request)
+        response: web.StreamResponse | None = None if listener.owners else _check_room_code(request, listener)
+        if response is None:
+            response = await handler(request)
+    except Refusal as refusal:
+        response = _refuse(request, listener, refusal, STATUS_OF.get(refusal.code, 400))
+    except Problem as problem:
+        response = _refuse(request, listener, Refusal("StorageFailed", str(problem)), 400)
+    except web.RequestPayloadError:
+        response = _refuse(request, listener, bad_request("The body does not match its headers."), 400)
+    except web.HTTPClientError as error:
+        refusal_ = Refusal(*PLAIN_FAILURES.get(error.status, ("BadRequest", error.text or error.reason)))
+        response = _refuse(request, listener, refusal_, error.status)
+    if not response.prepared:
+        for name, value in HEADERS.items():
+            response.headers.setdefault(name, value)
+    return response
+
+
+def _wants_page(request: web.Request) -> bool:
+    return "text/html" in request.headers.get("Accept", "") and not request.path.startswith("/fn/")
+
+
+def _refuse(request: web.Request, listener: Listener, refusal: Refusal, status: int) -> web.Response:
+    if _wants_page(request):
+        return assets.page("problem", listener.root, status, problem=refusal.message)
+    return reply(describe(refusal), status)
+
+
+def _check_origin(request: web.Request, listener: Listener) -> None:
+    origin = request.headers.get("Origin")
+    ours = [request.host]
+    if not listener.owners:
+        # A proxy may put its own name in Host. No page of another site can set these.
+        ours += request.headers.get("X-Forwarded-Host", ""), urlsplit(listener.app.room.origin or "").netloc
+    foreign = origin is not None and origin.partition("://")[2].lower() not in map(
+        str.lower, filter(None, ours)
+    )
+    embedded = request.headers.get("Sec-Fetch-Site") == "cross-site" and not _wants_page(request)
+    if foreign or embedded:
+        raise Refusal("Forbidden", "Requests from another site's pages are refused.")
+
+
+def _check_host(request: web.Request) -> None:
+    """A name that merely resolves to this machine may belong to anyone, and so may a tunnel."""
+    if any(header in request.headers for header in PROXY_HEADERS):
+        raise Refusal("Forbidden", "This is the owner's listener. Point the proxy at the --crowd one.")
+    if not _names_this_machine(request.host, request.get_extra_info("sockname", [None])[0]):
+        raise Refusal("Forbidden", "That Host is not this node's. Use the address that the node printed.")
+
+
+@lru_cache(maxsize=16)
+def _names_this_machine(host: str, own_address: str | None) -> bool:
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+        return name in ("localhost", own_address) or ip_address(name).is_loopback
+    except ValueError:
+        return False
+
+
+def _check_room_code(request: web.Request, listener: Listener) -> web.Response | None:
+    """None if the cookie admits the request. A code in the address is traded for that cookie."""
+    room = listener.app.room
+    if "room" in request.query and room.admits(request.query["room"]):
+        here = request.rel_url.without_query_params("room")
+        response = redirect(listener.root + str(here).lstrip("/\\"))
+        listener.set_cookie(request, response, "room", room.settings.code)
+        return response
+    if room.admits(request.cookies.get(listener.cookie_name("room"), "")):
+        return None
+    if _wants_page(request):
+        return assets.room_code_page()
+    raise Refusal("Forbidden", "Scan the host's code to get into this room.")
+
+
+def redirect(location: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": location})

@@ -1,0 +1,117 @@
+"""Starts and stops the two listeners."""
+
+import asyncio
+import logging
+from ipaddress import ip_address
+from socket import SO_SNDBUF, SOL_SOCKET, socket
+from urllib.parse import urlsplit
+
+from aiohttp import web
+from aiohttp.http import HttpProcessingError
+
+from node.api.node import NodeApi
+from node.archive.replays import Replays
+from ui.web.guests.guest_url import GuestUrl, http_origin
+from ui.web.routes import bots, inspector, owner, pages, replays, sockets
+from ui.web.server.acceptor import Acceptor
+from ui.web.server.app_state import LISTENER, AppState, Listener
+from ui.web.server.capacity import ration
+from ui.web.server.guard import guard
+from ui.web.stream.hooks import Hooks
+from ui.web.stream.script_hooks import follow_scripts
+
+MAX_BODY_BYTES = {True: 64 * 1024, False: 4 * 1024}  # For the owner, and for guests.
+OWNERS_KEEP_ALIVE_S = 600
+# A phone that has loaded the page leaves six connections behind.
+GUESTS_KEEP_ALIVE_S = 15
+SCARCE_KEEP_ALIVE_S = 2
+GUEST_SEND_BUFFER_BYTES = 32 * 1024
+"""Small, so that a stalled phone is noticed before stale frames pile up for it."""
+BACKLOG = 4096
+TEND_EVERY_S = 1
+TEND_ALONE_EVERY_S = 2
+
+log = logging.getLogger(__name__)
+# Bytes that are not HTTP, and phones that hang up, are the client's trouble and need no traceback.
+CLIENT_FAULTS = HttpProcessingError, web.RequestPayloadError, ConnectionError
+log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info[1], CLIENT_FAULTS)))
+
+
+class Site:
+    def __init__(self, app: AppState, url: str) -> None:
+        self.app = app
+        self.url = url
+        self._runners: list[web.AppRunner] = []
+        self._acceptors: list[Acceptor] = []
+        self._tending: asyncio.TimerHandle | None = None
+
+    @property
+    def crowd_url(self) -> str | None:
+        return self.app.room.url
+
+    @property
+    def capacity(self) -> int:
+        """How many guests fit."""
+        return self.app.room.capacity
+
+    @property
+    def hooks(self) -> Hooks:
+        return self.app.hooks
+
+    async def listen(self, listener: Listener, sock: socket) -> None:
+        app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES[listener.owners])
+        app[LISTENER] = listener
+        app[replays.FIND_REPLAYS] = self._find_replays
+        owners_only = [*owner.routes, *bots.routes, *inspector.routes, *replays.routes]
+        app.add_routes([*(owners_only if listener.owners else ()), *sockets.routes, *pages.routes])
+        most_connections = None if listener.owners else ration(self.capacity)
+        guests_keep_alive_s = SCARCE_KEEP_ALIVE_S if most_connections else GUESTS_KEEP_ALIVE_S
+        runner = web.AppRunner(
+            app,
+            access_log=None,
+            logger=log,
+            shutdown_timeout=0.25,
+            keepalive_timeout=OWNERS_KEEP_ALIVE_S if listener.owners else guests_keep_alive_s,
+        )
+        await runner.setup()
+        self._runners.append(runner)
+        assert runner.server
+        sock.listen(BACKLOG)
+        self._acceptors.append(Acceptor(sock, runner.server, most_connections))
+
+    async def _find_replays(self, game: str) -> Replays:
+        return self.app.node.replays(await self.app.game(game, owners=True))
+
+    def tend(self) -> None:
+        connected = self.app.room.connected
+        self.app.collector.tend(connected)
+        wait = TEND_EVERY_S if connected else TEND_ALONE_EVERY_S
+        self._tending = asyncio.get_running_loop().call_later(wait, self.tend)
+
+    async def close(self) -> None:
+        if self._tending:
+            self._tending.cancel()
+        for acceptor in self._acceptors:
+            acceptor.close()
+        self.app.close()
+        await asyncio.gather(*(runner.cleanup() for runner in self._runners))
+        self.app.close()  # Again, for a request that was already under way.
+
+
+async def serve(
+    node: NodeApi, owners: socket, guests: socket | None = None, crowd_url: str | None = None
+) -> Site:
+    """Serve the owner's pages and API on one bound socket and, given another, the guests' pages on that."""
+    app = AppState(node)
+    follow_scripts(app.hooks, node.scripts)
+    host, port = owners.getsockname()[:2]
+    site = Site(app, http_origin("127.0.0.1" if ip_address(host).is_unspecified else host, port))
+    await site.listen(Listener(app, owners=True), owners)
+    if guests:
+        app.guest_url = GuestUrl(app.room, guests, crowd_url)
+        guests.setsockopt(SOL_SOCKET, SO_SNDBUF, GUEST_SEND_BUFFER_BYTES)
+        for game in list(node.games.values()):
+            app.channel(game)  # Gives guests their seats back.
+        await site.listen(Listener(app, False, urlsplit(app.room.origin or "/").path), guests)
+        site.tend()
+    return site

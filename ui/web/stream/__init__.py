@@ -1,0 +1,1 @@
+"""The frames between a game and its open pages."""

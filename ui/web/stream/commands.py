@@ -1,0 +1,161 @@
+"""Carries out the frames that pages send, and answers every locking one with its action id."""
+
+import logging
+from functools import partial
+from time import monotonic
+
+from ui.web.stream.channel import Channel
+from ui.web.stream.clients import Client
+from ui.web.stream.frames import Json, describe, frame, parse_object
+from ui.web.stream.hooks import Command, Hooks
+from ui.web.stream.presence import report_failure
+from zomes.api.errors import Refusal, bad_request
+from zomes.api.game import OWNER
+
+FLOOD = 500
+"""A viewer that has this many frames refused for their rate is disconnected."""
+MAX_ID_CHARS = 32
+
+log = logging.getLogger(__name__)
+
+
+def admit(channel: Channel, client: Client) -> bool:
+    """Note a sign of life, and say whether it is within the viewer's rate."""
+    now = monotonic()
+    channel.hear(client, now)
+    allowance = client.viewer.frames
+    if allowance.take(now):
+        return True
+    if allowance.refused > FLOOD:
+        channel.drop(client, Refusal("RateLimited", "Too many frames; this connection is closed."))
+    return False
+
+
+def handle(hooks: Hooks, channel: Channel, client: Client, text: str | bytes) -> None:
+    within_rate = admit(channel, client)
+    if client.closed:
+        return
+    viewer, locks = client.viewer, False
+    try:
+        message = parse_object(text)
+        event, data = message.get("event"), message.get("data")
+        command = hooks.commands.get(event) if type(event) is str else None
+        if command is None and type(event) is str and event.startswith("script/"):
+            command = NO_SCRIPT
+        if command is None:
+            raise bad_request(f"Unknown event. Send one of: {', '.join(hooks.commands)}.")
+        locks = command.locks and viewer.kind is not None
+        if locks and not _is_new(client, message.get("id")):
+            return _acknowledge(channel, client)
+        if not within_rate:
+            raise Refusal("RateLimited", "Too many commands; slow down.")
+        if viewer.kind is None and command is not PING:
+            raise Refusal("Spectator", "A projector only watches. Open the game's own page to play.")
+        if not (command.spectators or viewer.joining or channel.game.seats.person(viewer.id)):
+            raise Refusal("NotRegistered", "Spectators can join and chat. Join first to do that.")
+        if data is not None and type(data) is not dict:
+            raise bad_request("data must be a JSON object.")
+        command.run(channel, client, data or {})
+    except Exception as error:
+        if not isinstance(error, Refusal):
+            log.exception("A command from a page failed")
+            error = Refusal("Failed", "That command failed on the node. Its log says why.")
+        client.send(frame("pong/error", describe(error), **({"aid": viewer.aid} if locks else {})))
+    else:
+        if locks:
+            _acknowledge(channel, client)
+
+
+def _is_new(client: Client, command_id: object) -> bool:
+    """Count a locking command, unless it is the last one again."""
+    viewer = client.viewer
+    known_as = command_id[:MAX_ID_CHARS] if type(command_id) is str else None
+    if known_as is not None and known_as == viewer.last_command:
+        return False
+    viewer.aid += 1
+    viewer.last_command = known_as
+    return True
+
+
+def _acknowledge(channel: Channel, client: Client) -> None:
+    client.acked = True
+    channel.flush(client, b',"aid":%d}' % client.viewer.aid)
+
+
+def _join(channel: Channel, client: Client, _: Json) -> None:
+    channel.presence.join(client)
+    _note_owner_plays(channel, client)
+    if client.viewer.id == OWNER and channel.game_id in channel.room.settings.moved:
+        del channel.room.settings.moved[channel.game_id]
+        channel.room.save()  # The host is back, so guests are no longer sent on.
+
+
+def _leave(channel: Channel, client: Client, _: Json) -> None:
+    channel.presence.leave(client)
+
+
+def _vote(channel: Channel, client: Client, data: Json) -> None:
+    channel.presence.key_down(client, data.get("move"))
+    _note_owner_plays(channel, client)
+
+
+def _note_owner_plays(channel: Channel, client: Client) -> None:
+    if client.viewer.id == OWNER:
+        channel.node.open(channel.game.id, make_current=True)
+
+
+def _away(channel: Channel, client: Client, _: Json) -> None:
+    client.away = True
+    channel.presence.fall_silent(client)
+
+
+def _hint(channel: Channel, client: Client, data: Json) -> None:
+    seat, now = channel.game.seats.person(client.viewer.id), monotonic()
+    if seat is None:
+        raise Refusal("NotRegistered", "Only a seated player can give a hint.")
+    if not (client.viewer.hints.take(now) and channel.hints[seat.side].take(now)):
+        raise Refusal("RateLimited", "Your team has hints enough for now.")
+    report_failure(channel.game.hint(seat.id, data.get("y")), client)
+
+
+def _chat(hooks: Hooks, channel: Channel, client: Client, data: Json) -> None:
+    text, now = data.get("text"), monotonic()
+    if not (client.owners or client.viewer.chats.take(now)):
+        raise Refusal("RateLimited", "You are sending too fast. Wait a moment.")
+    if isinstance(text, str) and text.startswith("/"):
+        name, _, rest = text[1:].partition(" ")
+        if chat_command := hooks.chat_commands.get(name):
+            chat_command(channel, client, rest.strip())
+            return
+    if not channel.room.settings.chat:
+        raise Refusal("ChatOff", "The host has switched chat off.")
+    if not (client.owners or channel.chats.take(now)):
+        raise Refusal("RateLimited", "The chat is busy. Try again in a moment.")
+    report_failure(channel.game.say(client.viewer.id, client.viewer.name, text), client)
+
+
+def _no_script(_: Channel, __: Client, ___: Json) -> None:
+    raise Refusal("NotFound", "None of the host's scripts has that command.")
+
+
+NO_SCRIPT = Command(_no_script, spectators=True)
+"""Locks as a script's command would, since its sender cannot know that the script has gone."""
+PING = Command(
+    lambda _, client, __: client.send(b'{"event":"pong/pong","data":{}}'),
+    locks=False,
+    spectators=True,
+)
+
+
+def built_in_hooks() -> Hooks:
+    hooks = Hooks()
+    hooks.commands = {
+        "pong/join": Command(_join, spectators=True),
+        "pong/leave": Command(_leave),
+        "pong/vote": Command(_vote),
+        "pong/away": Command(_away),
+        "pong/hint": Command(_hint, locks=False),
+        "pong/chat": Command(partial(_chat, hooks), locks=False, spectators=True),
+        "pong/ping": PING,
+    }
+    return hooks

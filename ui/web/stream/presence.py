@@ -1,0 +1,184 @@
+"""Keeps each viewer's seat in step with their pages, which open, close, hide and vanish."""
+
+import logging
+from asyncio import Future
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import suppress
+from time import monotonic
+from typing import Any
+
+from node.api.game import GameApi
+from node.api.node import NodeApi
+from node.errors import Problem
+from ui.web.guests.saved_seats import SavedSeats
+from ui.web.stream.clients import Client, Viewer
+from ui.web.stream.frames import describe, frame
+from zomes.api.errors import Refusal
+from zomes.api.game import OWNER, Person, SeatKind
+
+REST_AFTER_S = 2
+"""A seat whose pages have all gone stops diluting its team after this; a reload is quicker."""
+KEEP_SEAT_S = 600
+KEEP_SPECTATOR_S = 60
+MAX_ABSENT = 10_000
+
+log = logging.getLogger(__name__)
+
+
+class Presence:
+    def __init__(self, node: NodeApi, game: GameApi) -> None:
+        self._game = game
+        self._seats = game.seats
+        self.saved = SavedSeats(node, game.id.hex())
+        self.viewers: dict[str, Viewer] = {}
+        # Each in the order of its deadlines, which are the values.
+        self._fading: OrderedDict[Viewer, float] = OrderedDict()
+        self._absent_seated: OrderedDict[Viewer, float] = OrderedDict()
+        self._absent_watching: OrderedDict[Viewer, float] = OrderedDict()
+        for person in self.saved.seats():
+            self.reserve(person)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._fading)
+
+    def viewer(self, seat_id: str, name: str, kind: SeatKind) -> Viewer:
+        viewer = self.viewers.get(seat_id)
+        if viewer is None:
+            viewer = self.viewers[seat_id] = Viewer(seat_id, name, kind)
+            self._mark_absent(viewer)
+        elif viewer.name != name:
+            viewer.name = name
+            if kind is SeatKind.GUEST:
+                self._seats.rename(seat_id, name)
+        return viewer
+
+    def reserve(self, guest: Person) -> None:
+        """Give back a seat from before a restart or another game."""
+        with suppress(Refusal):  # The rules have no room for it; its guest joins anew.
+            self._seats.place(guest)
+            self.saved.note(guest)
+            self.viewer(guest.id, guest.name, SeatKind.GUEST).seq = 0
+
+    def note(self, viewer: Viewer) -> None:
+        """Record a guest's seat as it is now; balancing may have moved it."""
+        if viewer.is_guest and (seat := self._seats.person(viewer.id)):
+            self.saved.note(seat)
+
+    def arrive(self, client: Client) -> None:
+        viewer = client.viewer
+        viewer.clients.append(client)
+        self._absent_seated.pop(viewer, None)
+        self._absent_watching.pop(viewer, None)
+        viewer.remembered = True
+        self.note(viewer)
+
+    def depart(self, client: Client) -> None:
+        viewer = client.viewer
+        viewer.clients.remove(client)
+        self.fall_silent(client)
+        if not viewer.clients:
+            viewer.seq = client.seq
+            self._mark_absent(viewer)
+
+    def join(self, client: Client) -> None:
+        viewer = client.viewer
+        if viewer.joining or self._seats.person(viewer.id):
+            return
+
+        def joined(_: object) -> None:
+            viewer.joining = None
+            self.note(viewer)
+            if not viewer.clients:
+                self._mark_absent(viewer)
+
+        outcome = viewer.joining = self._seats.join(viewer.id, viewer.name, viewer.kind or SeatKind.GUEST)
+        outcome.add_done_callback(joined)
+        report_failure(outcome, client)
+
+    def leave(self, client: Client) -> None:
+        viewer = client.viewer
+        outcome = self._seats.leave(viewer.id)
+        outcome.add_done_callback(lambda _: self.saved.strike(viewer.id))
+        report_failure(outcome, client)
+        for each in viewer.clients:
+            each.move = None
+
+    def key_down(self, client: Client, move: Any) -> None:
+        viewer = client.viewer
+        report_failure(self._game.key_down(viewer.id, move), client)
+        client.move, client.away = move, False
+        if viewer.clients[-1] is not client:  # The newest input is kept last, and decides.
+            viewer.clients.remove(client)
+            viewer.clients.append(client)
+
+    def fall_silent(self, client: Client) -> None:
+        """Call after a client has closed, lapsed or gone out of sight."""
+        viewer = client.viewer
+        if client.move is not None:
+            self.send_move(viewer)
+        # The owner may be playing through the HTTP API, with a page that only watches.
+        if viewer.is_guest or client.move is not None:
+            _set_deadline(self._fading, viewer, REST_AFTER_S)
+
+    def send_move(self, viewer: Viewer) -> None:
+        move = None
+        for client in viewer.clients:
+            if client.move is not None and not (client.lapsed or client.away):
+                move = client.move
+        self._game.keys_changed(viewer.id, move)
+
+    def dismiss(self, viewer: Viewer) -> None:
+        """Forget a guest, and free their seat."""
+        self._seats.remove(viewer.id)
+        self.saved.strike(viewer.id)
+        self.viewers.pop(viewer.id, None)
+        for waiting in (self._fading, self._absent_seated, self._absent_watching):
+            waiting.pop(viewer, None)
+
+    def tick(self, now: float) -> None:
+        for viewer in _due(self._fading, now):
+            if all(client.lapsed or client.away for client in viewer.clients):
+                self._seats.rest(viewer.id)
+        for viewer in [*_due(self._absent_seated, now), *_due(self._absent_watching, now)]:
+            self.dismiss(viewer)
+        self.save()
+
+    def save(self) -> None:
+        with suppress(Problem):  # A full disk is reported where it stops play; the seats are saved later.
+            self.saved.save()
+
+    def _mark_absent(self, viewer: Viewer) -> None:
+        if viewer.id == OWNER or self.viewers.get(viewer.id) is not viewer:
+            return
+        self._absent_watching.pop(viewer, None)
+        seated = self._seats.person(viewer.id)
+        absent = self._absent_seated if seated else self._absent_watching
+        _set_deadline(absent, viewer, KEEP_SEAT_S if seated else KEEP_SPECTATOR_S)
+        if len(absent) > MAX_ABSENT:
+            self.dismiss(next(iter(absent)))
+
+
+def report_failure(outcome: Future[Any], client: Client) -> None:
+    """A command can still be refused when its turn in the queue comes, after it was acknowledged."""
+
+    def report(done: Future[Any]) -> None:
+        error = None if done.cancelled() else done.exception()
+        if isinstance(error, Refusal):
+            client.send(frame("pong/error", describe(error)))
+        elif error:
+            log.error("A queued command failed", exc_info=error)
+
+    if not outcome.done():
+        outcome.add_done_callback(report)
+
+
+def _set_deadline(deadlines: OrderedDict[Viewer, float], viewer: Viewer, seconds: float) -> None:
+    deadlines[viewer] = monotonic() + seconds
+    deadlines.move_to_end(viewer)
+
+
+def _due(deadlines: OrderedDict[Viewer, float], now: float) -> Iterator[Viewer]:
+    while deadlines and next(iter(deadlines.values())) <= now:
+        yield deadlines.popitem(last=False)[0]

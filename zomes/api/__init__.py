@@ -1,0 +1,1 @@
+"""What a zome is written against."""

@@ -1,0 +1,32 @@
+"""All that a zome may ask of the node it runs on."""
+
+from collections.abc import AsyncIterator
+from typing import Protocol
+
+from crdt.entry import Anchor, Entry
+
+
+class Host(Protocol):
+    @property
+    def agent(self) -> bytes: ...
+
+    def salt(self) -> int: ...
+
+    def commit(self, anchor: Anchor, type: str, body: object) -> Entry:
+        """Sign, validate, store and send an entry. Raises Refusal if it cannot be stored."""
+
+    def get(self, entry_id: bytes) -> Entry | None: ...
+
+    def count(self, key: int) -> int: ...
+
+    def anchor_texts(self, game: bytes, anchor_type: str) -> list[str]:
+        """The texts of the anchors under which this node holds anything."""
+
+    def arrivals(self, game: bytes, type: str, after: bytes | None, limit: int) -> AsyncIterator[Entry]:
+        """Entries in the order in which they reached this node: those after one, or else the last."""
+
+    def get_links(self, anchor: Anchor, newest: int = -1) -> AsyncIterator[Entry]:
+        """An anchor's entries, oldest first, after merging in what its holders in the DHT have."""
+
+    async def agents_in(self, game: bytes) -> set[bytes]:
+        """Whose nodes have the game open, according to the DHT."""

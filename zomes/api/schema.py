@@ -1,0 +1,85 @@
+"""What a zome declares: entry types with their validation, and public functions."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from crdt.codec import Invalid
+from crdt.entry import Anchor, Entry
+from crdt.pong.rules import Rules
+from zomes.api.game import OpenGame
+from zomes.api.host import Host
+
+Lookup = Callable[[bytes], Entry | None]
+
+
+class Waiting(Exception):
+    """An entry names another that this node does not hold yet."""
+
+    def __init__(self, entry_id: bytes) -> None:
+        self.entry_id = entry_id
+
+
+@dataclass(frozen=True)
+class EntryType:
+    name: str
+    read: Callable[[Entry, Rules, Lookup], Any]
+    """Gives the entry's content, or raises Invalid or Waiting. It depends on nothing else."""
+    describe: Callable[[Entry], dict[str, Any]]
+    cell_ms: int = 1
+    """An honest author signs at most one entry for a lane in each span of this length."""
+    lane: Callable[[Anchor], str] = lambda anchor: ""
+    tag: Callable[[Entry], bytes] | None = None
+    keeps_heads: bool = False
+    """Whether a newcomer needs the newest entry of each lane, however old."""
+    named: bool = False
+    """Whether other entries name these, and so need them kept."""
+
+    def to_json(self, entry: Entry) -> dict[str, Any]:
+        common = {
+            "hash": entry.id.hex(),
+            "type": self.name,
+            "agentHash": entry.author.hex(),
+            "time": entry.time,
+        }
+        return common | self.describe(entry)
+
+    def rank(self, entry: Entry) -> tuple[int, int]:
+        """A lane is led by the lowest id in its newest cell."""
+        return entry.time // self.cell_ms, -int.from_bytes(entry.id)
+
+
+@dataclass(frozen=True)
+class Call:
+    host: Host
+    args: Mapping[str, Any]
+    game: OpenGame
+    entry_types: Mapping[str, EntryType]
+
+
+@dataclass(frozen=True)
+class Zome:
+    entry_types: tuple[EntryType, ...] = ()
+    functions: Mapping[str, Callable[[Call], Awaitable[Any]]] = field(default_factory=dict)
+    needs_game: bool = True
+    writes: tuple[str, ...] = ()
+    """The functions that commit entries. They wait in the action queue until the node may sign."""
+
+
+def require_anchor(entry: Entry, anchor: Anchor) -> None:
+    if entry.anchor != anchor:
+        raise Invalid("bad anchor")
+
+
+def own_earlier(entry: Entry, entry_id: bytes, entry_type: EntryType, lookup: Lookup) -> Entry:
+    """Another entry that this one names, which must be by the same author in the same game."""
+    named = lookup(entry_id)
+    if named is None:
+        raise Waiting(entry_id)
+    if (
+        named.type != entry_type.name
+        or named.author != entry.author
+        or named.anchor.game != entry.anchor.game
+    ):
+        raise Invalid(f"bad {entry_type.name}")
+    return named
