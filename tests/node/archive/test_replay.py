@@ -110,7 +110,7 @@ async def test_a_latecomers_node_fetches_a_match_that_it_never_saw(venue, played
     shutil.copytree(played.folder, venue.folder / "node1")
     elder = await venue.host(SHORT_MATCHES.settings())
     late = await venue.host(invite=elder.invite)
-    assert late.store.count(game_key(played.game)) < played.entries / 2
+    assert late.node.store.count(game_key(played.game)) < played.entries / 2
 
     async def get(host, path):
         async with host.http.get(f"{host.url}/game/{played.game.hex()}/replay/{path}") as response:
