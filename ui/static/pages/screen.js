@@ -84,7 +84,7 @@ byId("fullscreen").addEventListener(
 );
 
 if (document.body.dataset.role === "owner") {
-  (await import("../widgets/owner-controls.js")).mountHostButtons(connection);
+  (await import("../widgets/show-controls.js")).mountShowControls(connection);
   reporting(mountAddresses)();
 }
 connection.start();

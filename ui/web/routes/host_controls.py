@@ -1,18 +1,16 @@
 """The host's controls. They act on this node's room; other nodes in the game play on."""
 
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from ui.web.server.app_state import REMOVED, AppState
+from ui.web.server.app_state import AppState
 from ui.web.stream.channel import Channel
 from ui.web.stream.frames import Json
 from zomes.api.arguments import only, whole_number
-from zomes.api.errors import Refusal, bad_request
+from zomes.api.errors import Refusal
 from zomes.api.game import OWNER, SeatKind
 
 COUNTDOWN_S = 3
 LONGEST_COUNTDOWN_S = 60
-SWITCHES = {"locked": "locked", "hideNames": "hide_names", "chat": "chat"}
 
 
 def _stop(channel: Channel, phase: str) -> None:
@@ -57,36 +55,4 @@ async def fresh(app: AppState, old: Channel, arguments: Json) -> Json:
     return {"game": game_id}
 
 
-async def remove(app: AppState, _: Channel, arguments: Json) -> None:
-    only(arguments, "guest")
-    guest = str(arguments.get("guest"))
-    found = [(c, v) for c in app.channels.values() if (v := c.presence.viewers.get(guest)) and v.is_guest]
-    if not found:
-        raise Refusal("NotFound", "No guest in this room has that id.")
-    app.room.settings.removed.append(guest)
-    for channel, viewer in found:
-        for client in list(viewer.clients):
-            channel.drop(client, Refusal("Removed", REMOVED))
-        channel.presence.dismiss(viewer)
-
-
-async def set_switches(app: AppState, _: Channel, arguments: Json) -> None:
-    only(arguments, *SWITCHES)
-    if not all(isinstance(value, bool) for value in arguments.values()):
-        raise bad_request("Each switch must be true or false.")
-    for name, value in arguments.items():
-        setattr(app.room.settings, SWITCHES[name], value)
-    if arguments.get("hideNames") or arguments.get("chat") is False:
-        # What the host wants off the pages must not come back with a phone that reconnects.
-        for channel in app.channels.values():
-            channel.view.events.forget()
-
-
-ACTIONS: dict[str, Callable[[AppState, Channel, Json], Awaitable[Json | None]]] = {
-    "hold": hold,
-    "start": start,
-    "pause": pause,
-    "fresh": fresh,
-    "remove": remove,
-    "set": set_switches,
-}
+ACTIONS = {"hold": hold, "start": start, "pause": pause, "fresh": fresh}

@@ -1,17 +1,23 @@
 """The routes that only the owner's listener has. A route added to `routes` here is the owner's alone."""
 
+from collections.abc import Awaitable, Callable
 from itertools import islice
 
 from aiohttp import web
 
 from node.api.game import GameApi
-from ui.web.routes.host_controls import ACTIONS
-from ui.web.server.app_state import LISTENER, channel_of
-from ui.web.stream.frames import read_object, reply
+from ui.web.routes import guest_controls, host_controls
+from ui.web.server.app_state import LISTENER, AppState, channel_of
+from ui.web.stream.channel import Channel
+from ui.web.stream.frames import Json, read_object, reply
 from zomes.api.arguments import only
 from zomes.api.errors import Refusal, bad_request
 
 MAX_GUESTS_LISTED = 50
+ACTIONS: dict[str, Callable[[AppState, Channel, Json], Awaitable[Json | None]]] = {
+    **host_controls.ACTIONS,
+    **guest_controls.ACTIONS,
+}
 
 routes = web.RouteTableDef()
 
