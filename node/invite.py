@@ -2,19 +2,24 @@
 
 import re
 from base64 import b32decode, b32encode
+from contextlib import suppress
 from dataclasses import dataclass
-from socket import inet_ntoa
+from itertools import islice
 
 from crdt.codec import Invalid, array, blob, decode, digest, encode, integer, text
 from node.errors import Problem
-from node.net.address import MAX_HOST_BYTES, Address, is_callable, is_literal, pack_address
+from node.net.address import MAX_HOST_BYTES, Address, is_callable, is_literal, pack_address, unpack_address
 
-INVITE_FORMAT = 1
+INVITE_FORMAT = 2
 SECRET_BYTES = 16
 MAX_ADDRESSES = 8
-MAX_PASTED_CHARS = 8192
+MAX_PASTED_CHARS = 2**18
+MAX_CANDIDATES = 8
 CHECK_BYTES = 4
 PREFIX = "pong"
+NEWER = "That invite comes from a newer Panoptipong; upgrade to use it."
+# The "q" is how base32 starts a short CBOR array. Where an invite ends, only its checksum can tell.
+_CANDIDATE = re.compile(rf"{PREFIX}([1-9])(?=(q[a-z2-7]{{64,4000}}))")
 
 
 @dataclass(frozen=True)
@@ -33,33 +38,40 @@ class Invite:
 
     @staticmethod
     def parse(pasted: str) -> "Invite":
-        """Read an invite, whatever spaces, line breaks, quotes or command were pasted with it."""
-        compact = re.sub(r"[\W_]+", "", pasted[:MAX_PASTED_CHARS].lower())
-        found = re.search(rf"{PREFIX}(\d)([a-z0-9]{{8,}})", compact)
-        if not found:
-            raise Problem(
-                f'That is not an invite, which starts with "{PREFIX}{INVITE_FORMAT}"; copy it again.'
-            )
-        if int(found[1]) > INVITE_FORMAT:
-            raise Problem("That invite comes from a newer Panoptipong; upgrade to use it.")
-        try:
-            data = b32decode(found[2] + "=" * (-len(found[2]) % 8), casefold=True)
-            payload, check = data[:-CHECK_BYTES], data[-CHECK_BYTES:]
-            if digest(payload)[:CHECK_BYTES] != check:
-                raise Invalid("bad checksum")
-            secret, game, addresses = array(decode(payload), "invite", 3)
-            return Invite(
-                blob(secret, "invite", SECRET_BYTES),
-                blob(game, "invite"),
-                tuple(map(_address, array(addresses, "invite", 0, MAX_ADDRESSES))),
-            )
-        except (Invalid, ValueError) as error:
-            raise Problem("That invite is cut short or mistyped; copy all of it again.") from error
+        """Find an invite in whatever words, spaces, line breaks or quotes were pasted with it."""
+        pasted = pasted[:MAX_PASTED_CHARS].lower()
+        for found in islice(_CANDIDATE.finditer(re.sub(r"[\W_]+", "", pasted)), MAX_CANDIDATES):
+            if payload := _checked_payload(found[2]):
+                if int(found[1]) > INVITE_FORMAT:
+                    raise Problem(NEWER)
+                with suppress(Invalid):
+                    return _from_payload(payload)
+        if re.search(rf"{PREFIX}[{INVITE_FORMAT + 1}-9][a-z0-9]{{24}}", pasted):
+            raise Problem(NEWER)
+        if re.search(rf"{PREFIX}[1-{INVITE_FORMAT}][a-z0-9]{{8}}", pasted):
+            raise Problem("That invite is cut short or mistyped; copy all of it again.")
+        raise Problem(f'That is not an invite, which starts with "{PREFIX}{INVITE_FORMAT}"; copy it again.')
+
+
+def _checked_payload(letters: str) -> bytes | None:
+    """The first bytes that are followed by their own checksum."""
+    data = b32decode(letters + "a" * (-len(letters) % 8), casefold=True)[: len(letters) * 5 // 8]
+    ends = range(len(data) - CHECK_BYTES + 1)
+    return next((data[:end] for end in ends if data.startswith(digest(data[:end])[:CHECK_BYTES], end)), None)
+
+
+def _from_payload(payload: bytes) -> Invite:
+    secret, game, addresses = array(decode(payload), "invite", 3)
+    return Invite(
+        blob(secret, "invite", SECRET_BYTES),
+        blob(game, "invite"),
+        tuple(map(_address, array(addresses, "invite", 0, MAX_ADDRESSES))),
+    )
 
 
 def _address(value: object) -> Address:
     if isinstance(value, bytes):
-        value = [inet_ntoa(blob(value, "address", 6)[:4]), int.from_bytes(value[4:])]
+        value = list(unpack_address(value))
     host, port = array(value, "address", 2)
     address = text(host, "address", MAX_HOST_BYTES), integer(port, "address", 1, 65535)
     if not is_callable(address):

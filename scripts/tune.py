@@ -16,7 +16,7 @@ from crdt.pong.reducer import Leg
 from crdt.pong.rules import Rules
 from crdt.pong.sight import look
 from crdt.pong.tallies import MOVES, Ballots, Tally, Vote
-from node.launch import read_rules
+from node.toml_files import read_rules
 
 TEAM_SIZES = (1, 5, 50)
 

@@ -2,6 +2,7 @@ import asyncio
 import functools
 import inspect
 import logging
+import socket
 from contextlib import ExitStack
 
 import pytest
@@ -69,3 +70,11 @@ def pytest_pyfunc_call(pyfuncitem):
 
     run_async(run())
     return True
+
+
+@pytest.fixture
+def needs_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("This machine has no IPv6, not even on loopback.")

@@ -169,8 +169,8 @@ class GameApi:
             return OVERRULED
         if self.found and runner.game().timeline.desyncs:
             return "A node got a different result from the same votes. The majority's result stands."
-        if self._network.rpc.wire.other_format is not None and alone:
-            return "A peer runs another version of Panoptipong. Upgrade both to play together."
+        if alone and (advice := self._network.rpc.wire.other_format.advice):
+            return advice
         if self._network.bootstrap.unanswered and runner.readiness <= Readiness.JOINING:
             return "Nobody at the invite's addresses answers yet. Still trying."
         return ""

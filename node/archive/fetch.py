@@ -12,10 +12,10 @@ from crdt.entry import Anchor, check_signature
 from crdt.pong.court import LEFT, RIGHT, TEAMS
 from crdt.pong.marks import Mark
 from node.dht.routing import K
-from node.launch import bind
 from node.net.address import Address, is_loopback
 from node.net.interfaces import EVERY_INTERFACE
 from node.net.link import Link
+from node.net.sockets import attach, bind
 from node.node import Node
 from node.storage.replica import Replica
 from node.storage.store import Store
@@ -54,7 +54,7 @@ async def visitor(secret: bytes, addresses: list[Address], scratch: Store) -> As
     local = all(is_loopback(address) or address[0] == "localhost" for address in addresses)
     with bind(socket.SOCK_DGRAM, None, (LOOPBACK if local else EVERY_INTERFACE, 0), "--listen") as sock:
         node = Node(SigningKey.generate(), secret, scratch, World())
-        await asyncio.get_running_loop().create_datagram_endpoint(lambda: node.wire, sock=sock)
+        await attach(node.wire, sock)
         try:
             node.bootstrap.remembered = addresses
             node.start([sock.getsockname()] if local else [], bound_to_one=local)

@@ -22,6 +22,7 @@ KNOCK_AGAIN_S = 30.0
 REFRESH_S = 90.0
 FAR_REFRESH_S = 900.0
 LIFELINES = 2
+ASK_THE_DOCTOR = "`panoptipong doctor INVITE` can say why."
 
 
 class Bootstrap:
@@ -92,7 +93,8 @@ class Bootstrap:
             elif not self.unanswered and (uncalled := self._uncalled()):
                 self.unanswered = True
                 where = ", ".join(map(spelled, uncalled[:3]))
-                log.warning(f"No answer from {where}; still trying. `panoptipong doctor INVITE` can say why.")
+                if not self._wire.other_format.advice:
+                    log.warning(f"No answer from {where}; still trying. {ASK_THE_DOCTOR}")
             await wait_for_event(self._changed, 0.5 if self.unanswered and now - alone_since < 120 else 3.0)
 
     def _uncalled(self) -> list[Address]:

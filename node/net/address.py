@@ -1,10 +1,13 @@
-"""IPv4 addresses, and the contacts that nodes pass to each other."""
+"""Addresses, and the contacts that nodes pass to each other.
+
+A host is a name, or an IPv4 or IPv6 address as the system spells it, so that equal addresses compare equal.
+"""
 
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from ipaddress import IPv4Address
-from socket import inet_aton, inet_ntoa
+from ipaddress import ip_address
+from socket import AF_INET, AF_INET6, inet_ntop, inet_pton
 from typing import NamedTuple
 
 from crdt.codec import Invalid
@@ -13,7 +16,10 @@ from crdt.entry import KEY_BYTES
 Address = tuple[str, int]
 BOOT_BYTES = 8
 PEER_BYTES = KEY_BYTES + BOOT_BYTES
-MAX_ADDRESSES = 4
+MAX_ADDRESSES = 6
+IPV4_BYTES, IPV6_BYTES = 6, 18
+"""Packed, with the port."""
+MAPPED = "::ffff:"
 MAX_HOST_BYTES = 253
 _HOST_NAME = re.compile(r"([\w-]{1,63}\.)*(?![\d.]+$)[\w-]{1,63}\.?")
 _LOCAL_NAME = re.compile(r"[^.]*\.?|.*\.(local|localhost|lan|home|home\.arpa|internal|fritz\.box)\.?", re.I)
@@ -22,50 +28,85 @@ _LOCAL_NAME = re.compile(r"[^.]*\.?|.*\.(local|localhost|lan|home|home\.arpa|int
 @lru_cache(maxsize=1024)
 def is_literal(host: str) -> bool:
     try:
-        IPv4Address(host)
+        ip_address(host)
     except ValueError:
         return False
-    return True
+    return "%" not in host  # A zone names an interface of one machine.
+
+
+def is_ipv6(host: str) -> bool:
+    return ":" in host
+
+
+def plain_host(host: str) -> str:
+    """A host as a socket that serves both families gives it, but with IPv4 spelled as IPv4."""
+    return host.removeprefix(MAPPED) if "." in host else host
 
 
 def is_loopback(address: Address) -> bool:
     host = address[0]
-    return (host.startswith("127.") and host[-1].isdigit()) or host == "localhost"
+    return (host.startswith("127.") and host[-1].isdigit()) or host in ("localhost", "::1")
 
 
 def is_callable(address: Address) -> bool:
-    """Whether one node could be there: not at port 0, 0.x.x.x, a multicast address or a malformed name."""
+    """Whether one node could be there: not at port 0, a multicast address or a malformed name."""
     host, port = address
     if is_literal(host):
-        return port > 0 and 0 < inet_aton(host)[0] < 224
+        return port > 0 and _is_unicast(pack_address(address)[:-2])
     return port > 0 and bool(_HOST_NAME.fullmatch(host)) and len(host.encode()) <= MAX_HOST_BYTES
+
+
+def _is_unicast(host: bytes) -> bool:
+    if len(host) == 4:
+        return 0 < host[0] < 224
+    # Global, unique local, or loopback. A link-local address is useless without its interface.
+    return host[0] >> 5 == 1 or host[0] >> 1 == 0x7E or int.from_bytes(host) == 1
 
 
 @lru_cache(maxsize=1024)
 def is_public(address: Address) -> bool:
     """Whether an address or a host name means the same anywhere on the internet."""
     host = address[0]
-    return IPv4Address(host).is_global if is_literal(host) else not _LOCAL_NAME.fullmatch(host)
+    return ip_address(host).is_global if is_literal(host) else not _LOCAL_NAME.fullmatch(host)
 
 
 def spelled(address: Address) -> str:
-    return f"{address[0]}:{address[1]}"
+    host, port = address
+    return f"[{host}]:{port}" if is_ipv6(host) else f"{host}:{port}"
 
 
 def pack_address(address: Address) -> bytes:
-    return inet_aton(address[0]) + address[1].to_bytes(2)
+    host, port = address
+    return inet_pton(AF_INET6 if is_ipv6(host) else AF_INET, host) + port.to_bytes(2)
+
+
+def unpack_address(data: bytes) -> Address:
+    if len(data) not in (IPV4_BYTES, IPV6_BYTES):
+        raise Invalid("bad address")
+    return inet_ntop(AF_INET if len(data) == IPV4_BYTES else AF_INET6, data[:-2]), int.from_bytes(data[-2:])
 
 
 def pack_addresses(addresses: Iterable[Address]) -> bytes:
-    return b"".join(map(pack_address, addresses))
+    """Nothing, or a byte whose bits say which of them are IPv6, and then each."""
+    packed = [pack_address(address) for address in addresses]
+    families = sum(1 << index for index, one in enumerate(packed) if len(one) == IPV6_BYTES)
+    return bytes([families]) + b"".join(packed) if packed else b""
 
 
 def unpack_addresses(data: object) -> tuple[Address, ...]:
-    """Leaves out what no single node can have: port 0, 0.x.x.x, multicast and broadcast."""
-    if type(data) is not bytes or len(data) % 6 or len(data) > 6 * MAX_ADDRESSES:
+    """Leaves out what no single node can have."""
+    if type(data) is not bytes:
         raise Invalid("bad address")
-    packed = ((data[at : at + 4], int.from_bytes(data[at + 4 : at + 6])) for at in range(0, len(data), 6))
-    return tuple((inet_ntoa(host), port) for host, port in packed if port and 0 < host[0] < 224)
+    found, at = [], 1
+    for index in range(MAX_ADDRESSES):
+        if at >= len(data):
+            break
+        start, at = at, at + (IPV6_BYTES if data[0] >> index & 1 else IPV4_BYTES)
+        if at <= len(data) and any(data[at - 2 : at]) and _is_unicast(data[start : at - 2]):
+            found.append(unpack_address(data[start:at]))
+    if data and at != len(data):
+        raise Invalid("bad address")
+    return tuple(found)
 
 
 class Contact(NamedTuple):

@@ -13,7 +13,6 @@ from nacl.signing import SigningKey
 from node.clock import Clock
 from node.dht.directory import OUTSIDE, Directory
 from node.invite import SECRET_BYTES, Invite
-from node.launch import DEFAULT_UDP_PORT, bind, local_addresses
 from node.net.address import MAX_ADDRESSES, Address, is_callable, is_literal, is_loopback, is_public, spelled
 from node.net.interfaces import EVERY_INTERFACE
 from node.net.invite_addresses import next_step
@@ -21,7 +20,8 @@ from node.net.link import Link, Message
 from node.net.own_addresses import RouterState
 from node.net.paths import Paths
 from node.net.rpc import Rpc
-from node.net.seal import WIRE_FORMAT, Sealer
+from node.net.seal import Sealer
+from node.net.sockets import DEFAULT_UDP_PORT, attach, bind, local_addresses, only_host
 from node.net.wire import Wire
 from node.tasks import Tasks
 from node.world import World
@@ -54,6 +54,8 @@ class Doctor:
         for link in list(self.wire.links.values()):
             self._rpc.tell(link, Message.BYE)
         self._tasks.cancel()
+        if self.wire.transport:
+            self.wire.transport.close()
 
     async def check_machine(self, upnp: bool) -> None:
         own, say = self.wire.own, self._say
@@ -130,9 +132,8 @@ class Doctor:
         )
 
     def _why_not(self, addresses: tuple[Address, ...]) -> str:
-        if (other := self.wire.other_format) is not None:
-            who = "Upgrade this one" if other > WIRE_FORMAT else "Ask its owner to upgrade"
-            return f"A node is there, but runs another version of Panoptipong. {who}."
+        if advice := self.wire.other_format.advice:
+            return advice
         if public := next(filter(is_public, addresses), None):
             return (
                 "You cannot join yet. Ask the sender for a fresh invite, and to check that the node is "
@@ -177,15 +178,12 @@ async def examine(
     with bind(socket.SOCK_DGRAM, listen, (EVERY_INTERFACE, 0), "--listen") as sock:
         doctor = Doctor(invite, World(), say)
         own = doctor.wire.own
-        own.bound_to_one = sock.getsockname()[0] != EVERY_INTERFACE
-        own.local, doctor.wire.loopback_only = local_addresses(sock), is_loopback(sock.getsockname())
-        transport, _ = await asyncio.get_running_loop().create_datagram_endpoint(
-            lambda: doctor.wire, sock=sock
-        )
+        own.local, own.bound_to_one = local_addresses(sock), only_host(sock) is not None
+        doctor.wire.loopback_only = own.loopback_only
+        await attach(doctor.wire, sock)
         try:
             await doctor.check_machine(upnp)
             return invite is None or await doctor.check_invite()
         finally:
             doctor.close()
-            transport.close()
             await asyncio.sleep(0)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import ifaddr
 
-EVERY_INTERFACE = "0.0.0.0"
+EVERY_INTERFACE = EVERY_IPV4_INTERFACE = "0.0.0.0"
 MAX_LOCAL_HOSTS = 3
 VIRTUAL = re.compile(
     r"^(docker|br-|bridge|veth|virbr|vbox|vmnet|lxc|lxd|cni|podman|tun|tap|utun|wg|zt|tailscale)"

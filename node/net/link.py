@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from crdt.entry import KEY_BYTES
-from node.net.address import MAX_ADDRESSES, Address, Contact, is_loopback
+from node.net.address import MAX_ADDRESSES, Address, Contact, is_ipv6, is_loopback
 from node.net.seal import OVERHEAD_BYTES, Session
 from node.rate_limit import RateLimit
 
@@ -89,7 +89,11 @@ class Link:
         return not isinstance(self.route, Relayed) and is_loopback(self.route)
 
     def contact(self, asker: "Link") -> Contact:
-        return Contact(self.peer, asker.meaningful(self.addresses)[:3])
+        """Three IPv4 addresses, or one of each family: sixteen such contacts just fit a message."""
+        addresses = asker.meaningful(self.addresses)
+        ipv4 = tuple(address for address in addresses if not is_ipv6(address[0]))
+        ipv6 = tuple(address for address in addresses if is_ipv6(address[0]))
+        return Contact(self.peer, ipv4[:1] + ipv6[:1] if ipv6 else ipv4[:3])
 
     def meaningful(self, addresses: Iterable[Address]) -> tuple[Address, ...]:
         """Those worth passing to or from this peer: loopback means nothing on another machine."""

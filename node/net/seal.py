@@ -25,7 +25,7 @@ from nacl.signing import SigningKey
 from crdt.entry import KEY_BYTES
 from node.net.address import BOOT_BYTES, PEER_BYTES
 
-WIRE_FORMAT = 1
+WIRE_FORMAT = 2
 ID_BYTES = 8
 NONCE_BYTES = 24
 MAC_BYTES = 16

@@ -1,7 +1,6 @@
 """The socket's protocol: turns datagrams into links and opened messages, and back."""
 
 import asyncio
-import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -11,11 +10,10 @@ from cachetools import FIFOCache
 from crdt.codec import Invalid, blob, encode
 from node.net.address import PEER_BYTES, Address, is_loopback
 from node.net.link import MAX_DATAGRAM_BYTES, MAX_SESSIONS, Link, Message, Relayed, Route
+from node.net.other_format import OtherFormat
 from node.net.own_addresses import OwnAddresses
 from node.net.seal import ID_BYTES, NONCE_BYTES, WIRE_FORMAT, Hello, Sealer, Session
 from node.rate_limit import RateLimit
-
-log = logging.getLogger(__name__)
 
 MAX_LINKS = 2048
 MAX_UNPROVEN_SESSIONS = 1024
@@ -47,8 +45,7 @@ class Wire(asyncio.DatagramProtocol):
         self.on_heard: list[Callable[[Link], None]] = []
         """Called for a new link, and for one that speaks after a silence."""
         self.on_closed: list[Callable[[Link], None]] = []
-        self.other_format: int | None = None
-        """The wire format of a peer that could not be understood."""
+        self.other_format = OtherFormat()
         self._sessions: dict[bytes, tuple[Session, Link]] = {}
         self._unproven: FIFOCache[bytes, tuple[Session, bytes]] = FIFOCache(MAX_UNPROVEN_SESSIONS)
         self._dialling: dict[bytes, tuple[asyncio.Future[Link], bytes | None]] = {}
@@ -193,7 +190,7 @@ class Wire(asyncio.DatagramProtocol):
         if hello is None:
             self.traffic["unreadable"] += 1
         elif hello.format != WIRE_FORMAT:
-            self._mismatch(hello)
+            self.other_format.heard(hello.format)
             if not hello.is_answer:
                 self._answer(datagram, route, lambda: Hello(WIRE_FORMAT, True))
         elif hello.is_answer:
@@ -226,12 +223,6 @@ class Wire(asyncio.DatagramProtocol):
                 link = self._establish(hello.peer, session, route)
                 self._heard(link, route)
                 answered.set_result(link)
-
-    def _mismatch(self, hello: Hello) -> None:
-        if self.other_format is None:
-            who = "upgrade this one" if hello.format > WIRE_FORMAT else "ask its owner to upgrade"
-            log.warning(f"A peer speaks wire format {hello.format} and this node {WIRE_FORMAT}; {who}.")
-        self.other_format = hello.format
 
     def _establish(self, peer: bytes, session: Session, route: Route) -> Link:
         link = self.links.get(peer)

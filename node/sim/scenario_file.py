@@ -9,10 +9,10 @@ from typing import Any
 
 from crdt.pong.rules import RulesError, rules_from_settings
 from node.errors import Problem
-from node.launch import read_toml
 from node.sim.faults import FAULTS, SWAPS_DISK
 from node.sim.figures import FIGURES
 from node.sim.scenario import MAX_NODES, Fault, Mistake, Scenario, Span
+from node.toml_files import read_toml
 
 SHIPPED = Path(__file__).with_name("scenarios")
 DAY_S = 86_400

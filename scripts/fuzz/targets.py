@@ -120,7 +120,7 @@ def invite(rig: Rig, dice: Dice) -> None:
             pasted = damage_bytes(str(good).encode(), dice).decode(errors="replace")
         case _:
             payload = encode(damage([good.secret, good.game, [b"\xc0\xa8\1\2\1\1", ["a.example", 5]]], dice))
-            pasted = "pong1" + b32encode(payload + digest(payload)[:CHECK_BYTES]).decode()
+            pasted = "pong2" + b32encode(payload + digest(payload)[:CHECK_BYTES]).decode()
     try:
         parsed = Invite.parse(pasted)
     except Problem as problem:

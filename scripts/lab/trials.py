@@ -165,7 +165,7 @@ def upnp(lab: Lab) -> str:
     status, words = laptop.doctor()
     check(status == 0 and "Friends anywhere" in words and not home.forwards(), f"doctor tries it: {words}")
     founder, output = laptop.spawn(*PANOPTIPONG, "node", "--data-dir", str(lab.folder / "founder"))
-    invite = wait_until(lambda: re.findall(r"pong1\w+", output.read_text()))[0]
+    invite = wait_until(lambda: re.findall(r"pong2\w+", output.read_text()))[0]
     check(hosts_in(invite)[0] == home.address, "the printed invite leads with the router's address")
     friends = [lab.home(punchable=False).machine().start(invite) for _ in range(2)]
     seat(*friends)

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from node.launch import bind
+from node.net.sockets import bind
 
 
 @pytest.mark.parametrize("kind", [socket.SOCK_DGRAM, socket.SOCK_STREAM])

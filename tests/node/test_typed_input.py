@@ -8,11 +8,16 @@ import pytest
 from crdt.pong.rules import CLASSIC, LIVE, UNIT, rules_from_wire
 from node.errors import Problem
 from node.invite import Invite
-from node.launch import read_rules
 from node.storage.folder import DataFolder
+from node.toml_files import read_rules
 
-INVITE = Invite(bytes(range(16)), bytes(range(20)), (("192.0.2.7", 47470), ("pong.example.org", 1)))
+ADDRESSES = ("192.0.2.7", 47470), ("pong.example.org", 1), ("2001:db8::7", 47470)
+INVITE = Invite(bytes(range(16)), bytes(range(20)), ADDRESSES)
 TEXT = str(INVITE)
+FORMAT_1 = (
+    "pong1qniaaaicamcakbqhbaequcymbuha6vaaaebagbafaydqqcikbmga2dqpcairee4ci3aaaaqhxfx"
+    "ie4dqn5xgoltfpbqw24dmmuxg64thaepa73yr"
+)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +31,12 @@ TEXT = str(INVITE)
         f"<{TEXT[:40]}\n> {TEXT[40:]}>",
         f"{TEXT[:9]}\u200b{TEXT[9:]}\u00a0",
         f"panoptipong play {TEXT}",
+        f"{TEXT} see you there",
+        f"{TEXT}seeyouthere at 8",
+        f"Pong 2night? {TEXT}",
+        f"pong 3 quick games, or pong2{TEXT}",
+        f"Not {TEXT[:70]}, but\n{TEXT[:30]}\n{TEXT[30:]}\nПока! 再见",
+        pytest.param("A long letter. " * 2000 + TEXT + " More of it." * 2000, id="letter"),
     ],
 )
 def test_an_invite_survives_pasting(pasted):
@@ -39,9 +50,18 @@ def test_a_cut_or_mistyped_invite_is_never_misread():
             Invite.parse(pasted)
 
 
+def test_talk_of_pong_is_no_invite():
+    with pytest.raises(Problem, match="not an invite"):
+        Invite.parse("Pong 3night? We could meet at the usual place and play until somebody gives up")
+
+
+def test_an_invite_of_format_1_still_opens():
+    assert Invite.parse(f"{FORMAT_1} see you") == Invite(INVITE.secret, INVITE.game, ADDRESSES[:2])
+
+
 def test_an_invite_of_a_newer_format_says_to_upgrade():
     with pytest.raises(Problem, match="upgrade"):
-        Invite.parse(TEXT.replace("pong1", "pong2"))
+        Invite.parse(TEXT.replace("pong2", "pong3"))
 
 
 def rules_in(tmp_path, data):

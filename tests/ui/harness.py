@@ -12,7 +12,8 @@ import aiohttp
 from crdt.pong.rules import rules_from_settings
 from node.api.node import NodeApi
 from node.invite import Invite
-from node.launch import Options, bind, launch
+from node.launch import Options, launch
+from node.net.sockets import bind
 from node.storage.folder import DataFolder
 from ui.web.server.site import serve
 

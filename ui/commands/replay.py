@@ -10,8 +10,8 @@ from typing import cast
 from aiohttp import web
 
 from node.archive.replays import Replays
-from node.launch import bind
 from node.net.interfaces import EVERY_INTERFACE
+from node.net.sockets import bind
 from ui.commands.common import address, open_browser, run_async, stop_signal
 from ui.commands.verify import add_file, open_verified
 from ui.web.guests.guest_url import http_origin

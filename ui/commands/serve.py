@@ -10,11 +10,13 @@ from urllib.parse import urlsplit
 from node.api.node import NodeApi
 from node.errors import Problem
 from node.invite import Invite
-from node.launch import Options, bind, read_rules
+from node.launch import Options
 from node.net.address import Address, is_callable
 from node.net.interfaces import EVERY_INTERFACE
+from node.net.sockets import bind
 from node.scripting.library import script_folder
 from node.storage.folder import DataFolder, FolderInUse
+from node.toml_files import read_rules
 from ui.commands.common import (
     add_data_dir,
     add_scripts,

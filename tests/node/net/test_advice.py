@@ -106,13 +106,13 @@ async def test_the_terminal_ends_with_the_invite_that_works(capsys):
     inviting = asyncio.create_task(invite_until(stop, machine.api, upnp=False, in_json=None))
     await asyncio.sleep(10)
     first = capsys.readouterr().out
-    assert first.count("pong1") == first.count("only on your local network") == 1
+    assert first.count("pong2") == first.count("only on your local network") == 1
     own.forwarded = OUTSIDE
     await asyncio.sleep(10)
     stop.set()
     await inviting
     second = capsys.readouterr().out
-    assert second.count("pong1") == 1 and "local network" not in second
+    assert second.count("pong2") == 1 and "local network" not in second
     assert Invite.parse(second.split()[-1]).addresses[0] == OUTSIDE
 
 

@@ -157,6 +157,9 @@ async def test_a_peer_of_another_wire_format_gets_one_line(caplog, theirs, advic
     assert not ann.wire.links
     answer = network.to(other)[0]
     assert len(answer) == HELLO_BYTES and other.sealer.open_hello(answer).format == WIRE_FORMAT
+    assert advice in ann.wire.other_format.advice
+    await asyncio.sleep(60)
+    assert not ann.wire.other_format.advice
 
 
 @virtually
