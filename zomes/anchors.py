@@ -4,15 +4,13 @@ An anchor needs no making to be linked under. Making one lists its text under it
 be found while it is still empty.
 """
 
-from typing import Any
-
 from crdt.codec import Invalid, text
 from crdt.entry import MAX_ANCHOR_TEXT_BYTES, MAX_ANCHOR_TYPE_BYTES, Anchor, Entry
 from crdt.pong.rules import Rules
-from zomes.api.arguments import only
 from zomes.api.errors import bad_request
 from zomes.api.keys import tag_key
 from zomes.api.schema import Call, EntryType, Lookup, Zome
+from zomes.api.values import EntryJson, Hash
 
 DIRECTORY = "anchors"
 """The type of the anchors that list the others: ("anchors", T) links the texts of type T."""
@@ -34,13 +32,12 @@ LISTING = EntryType(
 )
 
 
-def _named(call: Call) -> Anchor:
-    only(call.args, "anchorType", "anchorText")
+def _named(call: Call, anchor_type: str, anchor_text: str) -> Anchor:
     try:
-        anchor_type = text(call.args.get("anchorType"), "anchorType", MAX_ANCHOR_TYPE_BYTES)
-        anchor_text = text(call.args.get("anchorText", ""), "anchorText", MAX_ANCHOR_TEXT_BYTES)
+        text(anchor_type, "anchorType", MAX_ANCHOR_TYPE_BYTES)
+        text(anchor_text, "anchorText", MAX_ANCHOR_TEXT_BYTES)
     except Invalid:
-        anchor_type = anchor_text = ""
+        anchor_type = ""
     if not anchor_type:
         raise bad_request(
             f"anchorType must be 1 to {MAX_ANCHOR_TYPE_BYTES} bytes of text on one line, "
@@ -61,27 +58,31 @@ async def _listed_texts(call: Call, anchor: Anchor) -> set[str]:
     return {entry.content.text async for entry in call.host.get_links(_directory(anchor), MAX_LINKS)}
 
 
-async def make(call: Call) -> str:
-    anchor = _named(call)
+async def make(call: Call, anchor_type: str, anchor_text: str = "") -> Hash:
+    """List an anchor under its type, and give its hash."""
+    anchor = _named(call, anchor_type, anchor_text)
     if not _is_listed(call, anchor):
         call.host.commit(_directory(anchor), LISTING.name, anchor.text)
     return anchor.id.hex()
 
 
-async def exists(call: Call) -> bool:
-    anchor = _named(call)
+async def exists(call: Call, anchor_type: str, anchor_text: str = "") -> bool:
+    """Whether an anchor was made, or has anything under it."""
+    anchor = _named(call, anchor_type, anchor_text)
     if _is_listed(call, anchor) or [entry async for entry in call.host.get_links(anchor, 1)]:
         return True
     return anchor.text in await _listed_texts(call, anchor)
 
 
-async def texts(call: Call) -> list[str]:
-    anchor = _named(call)
+async def texts(call: Call, anchor_type: str, anchor_text: str = "") -> list[str]:
+    """The texts of the anchors of one type."""
+    anchor = _named(call, anchor_type, anchor_text)
     return sorted({*await _listed_texts(call, anchor), *call.host.anchor_texts(anchor.game, anchor.type)})
 
 
-async def get_links(call: Call) -> list[dict[str, Any]]:
-    links = call.host.get_links(_named(call), MAX_LINKS)
+async def get_links(call: Call, anchor_type: str, anchor_text: str = "") -> list[EntryJson]:
+    """The entries under an anchor, oldest first."""
+    links = call.host.get_links(_named(call, anchor_type, anchor_text), MAX_LINKS)
     return [call.entry_types[entry.type].to_json(entry) async for entry in links]
 
 

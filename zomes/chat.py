@@ -6,12 +6,13 @@ from crdt.codec import array, integer, text
 from crdt.entry import Anchor, Entry
 from crdt.pong.court import LEFT, RIGHT, TEAMS
 from crdt.pong.rules import UNIT, Rules
-from zomes.api.arguments import MAX_NAME_BYTES, only, tidy_name, tidy_text
+from zomes.api.arguments import MAX_NAME_BYTES, tidy_name, tidy_text
 from zomes.api.errors import Refusal, bad_request
 from zomes.api.events import ChatLine, Hint
 from zomes.api.game import OWNER, OpenGame
 from zomes.api.host import Host
 from zomes.api.schema import Call, EntryType, Lookup, Zome, require_anchor
+from zomes.api.values import EntryJson, Hash, Team
 
 MAX_LINE_CHARS = 200
 MAX_LINE_BYTES = 640
@@ -66,19 +67,24 @@ def hint(host: Host, game: OpenGame, seat_id: str, y: object) -> Entry:
     return host.commit(_hints_anchor(game.id, seat.team), HINT.name, [seat.name, seat.team, int(y * UNIT)])
 
 
-async def _say(call: Call) -> str:
-    only(call.args, "text")
-    return say(
-        call.host, call.game, OWNER, f"Node {call.host.agent.hex()[:4]}", call.args.get("text")
-    ).id.hex()
+class LineJson(EntryJson):
+    name: str
+    team: Team | None
+    text: str
 
 
-async def _hint(call: Call) -> str:
-    only(call.args, "y")
-    return hint(call.host, call.game, OWNER, call.args.get("y")).id.hex()
+async def _say(call: Call, text: str) -> Hash:
+    """Say a line in the game's chat."""
+    return say(call.host, call.game, OWNER, f"Node {call.host.agent.hex()[:4]}", text).id.hex()
 
 
-async def _get_messages(call: Call) -> list[dict[str, Any]]:
+async def _hint(call: Call, y: float) -> Hash:
+    """Show the team where to aim."""
+    return hint(call.host, call.game, OWNER, y).id.hex()
+
+
+async def _get_messages(call: Call) -> list[LineJson]:
+    """The newest lines, oldest first."""
     lines = call.host.get_links(chat_anchor(call.game.id), RECENT_LINES)
     return [LINE.to_json(entry) async for entry in lines]
 

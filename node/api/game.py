@@ -23,6 +23,8 @@ from zomes.api.game import SeatCommands
 from zomes.api.host import Host
 from zomes.api.keys import anchor_key
 from zomes.api.schema import Call
+from zomes.api.signatures import checked
+from zomes.api.state import StateJson
 from zomes.registry import ENTRY_TYPES, ZOMES
 from zomes.voting.votes import vote_counts
 
@@ -76,12 +78,20 @@ class GameApi:
     def scene(self) -> Scene:
         return snapshots.scene(self._runner.game(), self._runner.seats)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> StateJson:
         """What `getState` gives."""
         view = (game := self._runner.game()).view()
-        court = view.court
+        court, rules = view.court, game.rules
+        pace = 1000 / rules.turn_ms / UNIT
         return {
-            "ball": {"x": court.x / UNIT, "y": court.y / UNIT},
+            "ball": {"x": court.x / UNIT, "y": court.y / UNIT, "vx": court.vx * pace, "vy": court.vy * pace},
+            "board": {
+                "width": rules.width / UNIT,
+                "height": rules.height / UNIT,
+                "paddleHeight": rules.paddle_height / UNIT,
+                "paddleSpeed": rules.v_paddle * pace,
+                "turnMs": rules.turn_ms,
+            },
             "paddleL": court.left / UNIT,
             "paddleR": court.right / UNIT,
             "scoreL": view.score[LEFT],
@@ -153,12 +163,13 @@ class GameApi:
             raise Refusal(
                 "NotFound", f"No such {'function' if zome in ZOMES else 'zome'}; there are {known}."
             )
+        arguments = checked(run := ZOMES[zome].functions[function], args)
         if function in ZOMES[zome].writes:
             await self._when_ready(lambda: None)
         elif ZOMES[zome].needs_game and not self.found:
             with suppress(Refusal):  # Some functions can answer without the game.
                 await self.queue.submit(Action(lambda: None, needs=Readiness.JOINING))
-        return await ZOMES[zome].functions[function](Call(self._host, args, self, ENTRY_TYPES))
+        return await run(Call(self._host, self, ENTRY_TYPES), **arguments)
 
     def _when_ready(self, sign: Callable[[], object]) -> Future[Any]:
         return self.queue.submit(Action(sign, needs=Readiness.READY))

@@ -48,7 +48,7 @@ class Game:
 
     def state(self) -> dict[str, Any]:
         """What `getState` gives."""
-        return on_node(self._game.state)
+        return dict(on_node(self._game.state))
 
     def say(self, text: str) -> None:
         """Chat to everyone in the game, under the script's name."""

@@ -3,10 +3,11 @@
 from asyncio import Future
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from crdt.pong.court import TEAMS
 from crdt.pong.rules import Rules
+from zomes.api.state import StateJson
 
 OWNER = "owner"
 """The id of the agent's own seat."""
@@ -59,4 +60,4 @@ class OpenGame(Protocol):
     def seats(self) -> SeatCommands: ...
     @property
     def rules(self) -> Rules: ...
-    def state(self) -> dict[str, Any]: ...
+    def state(self) -> StateJson: ...

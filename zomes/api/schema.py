@@ -35,7 +35,8 @@ class EntryType:
     named: bool = False
     """Whether other entries name these, and so need them kept."""
 
-    def to_json(self, entry: Entry) -> dict[str, Any]:
+    def to_json(self, entry: Entry) -> Any:
+        """An EntryJson, with this type's own fields."""
         common = {
             "hash": entry.id.hex(),
             "type": self.name,
@@ -52,7 +53,6 @@ class EntryType:
 @dataclass(frozen=True)
 class Call:
     host: Host
-    args: Mapping[str, Any]
     game: OpenGame
     entry_types: Mapping[str, EntryType]
 
@@ -60,7 +60,8 @@ class Call:
 @dataclass(frozen=True)
 class Zome:
     entry_types: tuple[EntryType, ...] = ()
-    functions: Mapping[str, Callable[[Call], Awaitable[Any]]] = field(default_factory=dict)
+    functions: Mapping[str, Callable[..., Awaitable[Any]]] = field(default_factory=dict)
+    """Each takes a Call and then its input, as zomes/api/signatures.py describes."""
     needs_game: bool = True
     writes: tuple[str, ...] = ()
     """The functions that commit entries. They wait in the action queue until the node may sign."""

@@ -2,15 +2,18 @@
 
 from asyncio import gather
 from collections import Counter
-from typing import Any
+from typing import Annotated, Any, TypedDict
+
+from msgspec import Meta
 
 from crdt.entry import Anchor, Entry
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.rules import RulesError, rules_from_settings
-from zomes.api.arguments import only, tidy_name
+from zomes.api.arguments import tidy_name
 from zomes.api.errors import bad_request
 from zomes.api.host import Host
 from zomes.api.schema import Call, Zome
+from zomes.api.values import Hash
 from zomes.lobby.founding import FOUNDING, GAMES, found
 from zomes.voting.attestation import marks_anchor
 from zomes.voting.membership import members_anchor
@@ -19,12 +22,28 @@ MAX_GAMES_LISTED = 24
 MEMBERSHIPS_READ = 256
 ATTESTATIONS_READ = 16
 
+RulesInput = Annotated[
+    str | dict[str, Any], Meta(description='"live", "classic" or an object with the keys of a rules file')
+]
+
+
+class GameJson(TypedDict):
+    game: Hash
+    founded: int
+    name: str
+    rules: dict[str, Any]
+    nodes: int
+    players: int
+    match: int
+    scoreL: int
+    scoreR: int
+
 
 async def _newest(host: Host, anchor: Anchor, count: int) -> list[Entry]:
     return [entry async for entry in host.get_links(anchor, count)]
 
 
-async def _summary(host: Host, founding: Entry) -> dict[str, Any]:
+async def _summary(host: Host, founding: Entry) -> GameJson:
     """A glance from outside. Only a node in the game reduces it, so the score may lag by a point."""
     game, rules = founding.id, founding.content.rules
     agents, attestations, left, right = await gather(
@@ -40,7 +59,8 @@ async def _summary(host: Host, founding: Entry) -> dict[str, Any]:
     return {
         "game": game.hex(),
         "founded": founding.time,
-        **FOUNDING.describe(founding),
+        "name": founding.content.name,
+        "rules": rules.settings(),
         "nodes": len(agents),
         "players": sum(membership.people for (agent, _), membership in newest.items() if agent in agents),
         "match": match,
@@ -49,23 +69,19 @@ async def _summary(host: Host, founding: Entry) -> dict[str, Any]:
     }
 
 
-async def list_games(call: Call) -> list[dict[str, Any]]:
+async def list_games(call: Call) -> list[GameJson]:
+    """The network's games, newest first."""
     foundings = await _newest(call.host, GAMES, MAX_GAMES_LISTED)
     return await gather(*(_summary(call.host, founding) for founding in reversed(foundings)))
 
 
-async def create_game(call: Call) -> str:
-    only(call.args, "name", "rules")
-    settings = call.args.get("rules", {})
-    if isinstance(settings, str):
-        settings = {"base": settings}
-    if not isinstance(settings, dict):
-        raise bad_request('rules must be "live", "classic" or an object with the keys of a rules file.')
+async def create_game(call: Call, name: str = "", rules: RulesInput = "live") -> Hash:
+    """Found a game, and give its id."""
     try:
-        rules = rules_from_settings(settings)
+        chosen = rules_from_settings({"base": rules} if isinstance(rules, str) else rules)
     except RulesError as error:
         raise bad_request(f"In the rules, {error}.") from error
-    return found(call.host, rules, tidy_name(call.args.get("name", ""))).id.hex()
+    return found(call.host, chosen, tidy_name(name)).id.hex()
 
 
 ZOME = Zome(

@@ -1,11 +1,15 @@
 """The voting zome: teams, votes and the state that they reduce to."""
 
-from typing import Any
+from typing import Annotated, Literal, TypedDict
 
-from zomes.api.arguments import hash_from, only, optional_team
-from zomes.api.errors import Refusal, bad_request
+from msgspec import Meta
+
+from zomes.api.arguments import hash_from, optional_team
+from zomes.api.errors import Refusal
 from zomes.api.game import OWNER, Person, SeatKind
 from zomes.api.schema import Call, Zome
+from zomes.api.state import StateJson
+from zomes.api.values import HASH_DIGITS, AgentHash, EntryJson, Hash, Move, Team
 from zomes.voting.attestation import ATTESTATION
 from zomes.voting.membership import MEMBERSHIP
 from zomes.voting.votes import VOTE
@@ -13,54 +17,93 @@ from zomes.voting.votes import VOTE
 LAST_VOTES = 10
 MAX_VOTES_LISTED = 100_000
 
+Joined = Annotated[str, Meta(description='"L", "R" or "AlreadyRegistered"')]
+TeamOrNone = Annotated[str, Meta(description='"L", "R" or "NotRegistered"')]
+HashOrEmpty = Annotated[
+    str,
+    Meta(
+        pattern=f"^([0-9a-fA-F]{{{HASH_DIGITS}}})?$", description=f"a hash: {HASH_DIGITS} hexadecimal digits"
+    ),
+]
+Turns = Annotated[int, Meta(ge=1, description="a whole number of turns, from 1 to about a second's worth")]
 
-def _registration(person: Person) -> dict[str, Any]:
+
+class RegistrationJson(TypedDict):
+    teamID: Team
+    agentHash: AgentHash
+    name: str
+
+
+class PlayerJson(RegistrationJson):
+    kind: SeatKind
+    idle: bool
+
+
+class TeamCountsJson(TypedDict):
+    playerCount: int
+    voteCount: int
+
+
+class VoteJson(EntryJson):
+    move: int
+    teamID: Team
+    teamL: TeamCountsJson
+    teamR: TeamCountsJson
+    randomSalt: str
+    turn: int
+    hold: int
+    tally: dict[str, int]
+
+
+def _registration(person: Person) -> RegistrationJson:
     return {"teamID": person.side, "agentHash": person.agent.hex(), "name": person.name}
 
 
-async def register(call: Call) -> Any:
-    only(call.args, "name", "team")
-    name, wish = call.args.get("name"), optional_team(call.args.get("team"))
-    return await call.game.seats.join(OWNER, "" if name is None else name, SeatKind.OWNER, wish)
+async def register(call: Call, name: str | None = None, team: Team | None = None) -> Joined:
+    """Take a seat. A wish for a team is honoured if the teams stay within one."""
+    return await call.game.seats.join(OWNER, name or "", SeatKind.OWNER, optional_team(team))
 
 
-async def unregister(call: Call) -> Any:
+async def unregister(call: Call) -> bool:
+    """Give up the seat."""
     return await call.game.seats.leave(OWNER)
 
 
-async def get_team(call: Call) -> str:
+async def get_team(call: Call) -> TeamOrNone:
+    """The owner's team."""
     owner = call.game.seats.person(OWNER)
     return owner.side if owner else "NotRegistered"
 
 
-async def get_registration(call: Call) -> Any:
+async def get_registration(call: Call) -> RegistrationJson | Literal["NotRegistered"]:
+    """The owner's seat."""
     owner = call.game.seats.person(OWNER)
     return _registration(owner) if owner else "NotRegistered"
 
 
-async def get_players(call: Call) -> list[dict[str, Any]]:
-    return [_registration(p) | {"kind": p.kind.value, "idle": p.idle} for p in call.game.seats.people()]
+async def get_players(call: Call) -> list[PlayerJson]:
+    """Every seat. Guests and bots have their node's key."""
+    return [{**_registration(p), "kind": p.kind, "idle": p.idle} for p in call.game.seats.people()]
 
 
-async def vote(call: Call) -> Any:
-    only(call.args, "move", "hold")
-    if "move" not in call.args:
-        raise bad_request("A vote needs a move: -1 up, 0 stay, 1 down or -2 to abstain.")
-    return await call.game.seats.press(OWNER, call.args["move"], call.args.get("hold", 1))
+async def vote(call: Call, move: Move, hold: Turns = 1) -> Hash:
+    """Cast a vote, and give its hash once it is stored and shows in the state."""
+    return await call.game.seats.press(OWNER, move, hold)
 
 
-async def get_votes_after_vote(call: Call) -> list[dict[str, Any]]:
-    only(call.args, "vote")
+async def get_votes_after_vote(call: Call, vote: HashOrEmpty | None = None) -> list[VoteJson]:
+    """The votes that arrived after one, or else the last ten."""
     game, after, limit = call.game.id, None, LAST_VOTES
-    if call.args.get("vote") not in (None, ""):
-        after, limit = hash_from(call.args["vote"], "vote"), MAX_VOTES_LISTED
+    if vote:
+        after, limit = hash_from(vote, "vote"), MAX_VOTES_LISTED
         known = call.host.get(after)
         if known is None or known.type != VOTE.name or known.anchor.game != game:
             raise Refusal("NotFound", "This node holds no vote with that hash in this game.")
     return [VOTE.to_json(entry) async for entry in call.host.arrivals(game, VOTE.name, after, limit)]
 
 
-async def get_state(call: Call) -> dict[str, Any]:
+async def get_state(call: Call) -> StateJson:
+    """The court and the score. Until `caughtUp`, it is what the node held before."""
     return call.game.state()
 
 

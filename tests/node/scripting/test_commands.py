@@ -161,7 +161,7 @@ async def test_bots_are_the_owners_and_follow_the_room_to_a_fresh_game(venue):
     assert (await host.post("/bots/add", bot="easy", team="R"))["team"] == "R"
     for status, arguments in (
         (404, {"bot": "nobody"}),
-        (404, {"bot": []}),
+        (400, {"bot": []}),
         (400, {"team": "X"}),
         (400, {"x": 1}),
     ):

@@ -1,15 +1,21 @@
 """The inspector's page and its JSON, on the owner's listener."""
 
+from typing import Annotated
+
 from aiohttp import web
+from msgspec import Meta
 
 from node.api.game import GameApi
 from node.api.snapshots import game_title
 from ui.web.routes.owner import chosen_game
+from ui.web.routes.typed import json_route, takes_game
 from ui.web.server.app_state import LISTENER
 from ui.web.server.assets import page
-from ui.web.stream.frames import reply
-from zomes.api.arguments import hash_from
-from zomes.api.errors import bad_request
+from ui.web.stream.frames import Json
+from zomes.api.values import Hash
+
+Older = Annotated[int, Meta(ge=0, le=2**63 - 1, description="the olderAnchors of an earlier answer")]
+AnchorType = Annotated[str, Meta(min_length=1, description="an anchor's type, such as members")]
 
 routes = web.RouteTableDef()
 
@@ -28,18 +34,18 @@ async def inspector(request: web.Request) -> web.Response:
 
 
 @routes.get("/inspector.json")
-async def figures(request: web.Request) -> web.Response:
-    before = request.query.get("before")
-    if before is not None and not (before.isascii() and before.isdigit() and len(before) < 19):
-        raise bad_request("before must be the olderAnchors of an earlier answer.")
-    node = request.app[LISTENER].app.node
-    return reply(node.inspect(await _game(request), None if before is None else int(before)))
+@takes_game
+@json_route
+async def figures(request: web.Request, before: Older | None = None) -> Json:
+    """Everything on the inspector's page."""
+    return request.app[LISTENER].app.node.inspect(await _game(request), before)
 
 
 @routes.get("/inspector/anchor.json")
-async def anchor(request: web.Request) -> web.Response:
-    node, query = request.app[LISTENER].app.node, request.query
-    if not (anchor_type := query.get("anchorType")):
-        raise bad_request("Name the anchor with anchorType and, if it has one, anchorText.")
-    game = hash_from(query["game"], "The game's id") if "game" in query else None
-    return reply(await node.inspect_anchor(game, anchor_type, query.get("anchorText", "")))
+@json_route
+async def anchor(
+    request: web.Request, anchor_type: AnchorType, anchor_text: str = "", game: Hash | None = None
+) -> Json:
+    """One anchor: its holders' copies, and its newest entries."""
+    node = request.app[LISTENER].app.node
+    return await node.inspect_anchor(bytes.fromhex(game) if game else None, anchor_type, anchor_text)

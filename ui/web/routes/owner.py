@@ -2,16 +2,18 @@
 
 from collections.abc import Awaitable, Callable
 from itertools import islice
+from typing import TypedDict
 
 from aiohttp import web
 
 from node.api.game import GameApi
 from ui.web.routes import guest_controls, host_controls
+from ui.web.routes.typed import json_route
 from ui.web.server.app_state import LISTENER, AppState, channel_of
 from ui.web.stream.channel import Channel
 from ui.web.stream.frames import Json, read_object, reply
-from zomes.api.arguments import only
 from zomes.api.errors import Refusal, bad_request
+from zomes.api.values import Team
 
 MAX_GUESTS_LISTED = 50
 ACTIONS: dict[str, Callable[[AppState, Channel, Json], Awaitable[Json | None]]] = {
@@ -20,6 +22,33 @@ ACTIONS: dict[str, Callable[[AppState, Channel, Json], Awaitable[Json | None]]] 
 }
 
 routes = web.RouteTableDef()
+
+
+class InviteJson(TypedDict):
+    invite: str
+    caveat: str
+
+
+class SeatJson(TypedDict):
+    """A guest or a bot of this node."""
+
+    id: str
+    name: str
+    team: Team | None
+
+
+class AddressJson(TypedDict):
+    address: str
+    adapter: str
+
+
+class AddressesJson(TypedDict):
+    addresses: list[AddressJson]
+    chosen: str | None
+
+
+class UrlJson(TypedDict):
+    url: str | None
 
 
 async def chosen_game(request: web.Request) -> GameApi:
@@ -35,9 +64,11 @@ async def zome_function(request: web.Request) -> web.Response:
 
 
 @routes.get("/game/{game}/invite")
-async def invite(request: web.Request) -> web.Response:
+@json_route
+async def invite(request: web.Request) -> InviteJson:
+    """The invite to a game. The caveat is empty unless it works only nearby."""
     channel, invites = await channel_of(request), request.app[LISTENER].app.node.invites
-    return reply({"invite": invites.to(channel.game.id), "caveat": invites.caveat()})
+    return {"invite": invites.to(channel.game.id), "caveat": invites.caveat()}
 
 
 @routes.post("/game/{game}/host/{action}")
@@ -52,35 +83,38 @@ async def host_action(request: web.Request) -> web.Response:
 
 
 @routes.get("/game/{game}/guests")
-async def guests(request: web.Request) -> web.Response:
+@json_route
+async def guests(request: web.Request, q: str = "") -> list[SeatJson]:
     """The newest guests whose names contain `q`."""
-    channel, wanted = await channel_of(request), request.query.get("q", "").casefold()
+    channel, wanted = await channel_of(request), q.casefold()
     viewers = reversed(channel.presence.viewers.values())
     found = (viewer for viewer in viewers if viewer.is_guest and wanted in viewer.name.casefold())
-    return reply(
-        [
-            {"id": viewer.id, "name": viewer.name, "team": channel.view.side_of(viewer)}
-            for viewer in islice(found, MAX_GUESTS_LISTED)
-        ]
-    )
+    return [
+        {"id": viewer.id, "name": viewer.name, "team": channel.view.side_of(viewer)}
+        for viewer in islice(found, MAX_GUESTS_LISTED)
+    ]
 
 
 @routes.get("/addresses")
-async def addresses(request: web.Request) -> web.Response:
+@json_route
+async def addresses(request: web.Request) -> AddressesJson:
+    """The addresses that the QR code can have."""
     guest_url = request.app[LISTENER].app.guest_url
     choices = guest_url.choices() if guest_url else []
-    return reply(
-        {"addresses": [choice._asdict() for choice in choices], "chosen": guest_url and guest_url.address}
-    )
+    return {
+        "addresses": [{"address": choice.address, "adapter": choice.adapter} for choice in choices],
+        "chosen": guest_url.address if guest_url else None,
+    }
 
 
 @routes.post("/addresses")
-async def choose_address(request: web.Request) -> web.Response:
-    app, arguments = request.app[LISTENER].app, await read_object(request)
-    only(arguments, "address")
-    if app.guest_url is None or arguments.get("address") not in [c.address for c in app.guest_url.choices()]:
+@json_route
+async def choose_address(request: web.Request, address: str) -> UrlJson:
+    """Choose the QR code's address."""
+    app = request.app[LISTENER].app
+    if app.guest_url is None or address not in [choice.address for choice in app.guest_url.choices()]:
         raise bad_request("address must be one of those that GET /addresses lists.")
-    app.room.settings.address = arguments["address"]
+    app.room.settings.address = address
     app.room.save()
     app.guest_url.choose()
-    return reply({"url": app.room.url})
+    return {"url": app.room.url}

@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable
 from aiohttp import web
 
 from node.archive.replays import Replays
+from ui.web.routes.typed import json_route
 from ui.web.server.assets import page
-from ui.web.stream.frames import reply
+from ui.web.stream.frames import Json
 
 MATCH = r"/game/{game}/replay/{match:\d{1,12}}"
 FIND_REPLAYS: web.AppKey[Callable[[str], Awaitable[Replays]]] = web.AppKey("find_replays")
@@ -25,21 +26,29 @@ async def replay_page(request: web.Request) -> web.Response:
 
 
 @routes.get("/game/{game}/replay/matches")
-async def matches(request: web.Request) -> web.Response:
-    return reply((await _replays(request)).matches())
+@json_route
+async def matches(request: web.Request) -> Json:
+    """The matches that can be replayed."""
+    return (await _replays(request)).matches()
 
 
 @routes.get(MATCH)
-async def outline(request: web.Request) -> web.Response:
-    return reply(await (await _replays(request)).outline(int(request.match_info["match"])))
+@json_route
+async def outline(request: web.Request) -> Json:
+    """When a match's legs start, and its points."""
+    return await (await _replays(request)).outline(int(request.match_info["match"]))
 
 
 @routes.get(MATCH + r"/legs/{leg:\d{1,12}}")
-async def leg(request: web.Request) -> web.Response:
+@json_route
+async def leg(request: web.Request) -> Json:
+    """The frames of one leg."""
     match, number = int(request.match_info["match"]), int(request.match_info["leg"])
-    return reply(await (await _replays(request)).leg(match, number))
+    return await (await _replays(request)).leg(match, number)
 
 
 @routes.get(MATCH + "/unity")
-async def unity(request: web.Request) -> web.Response:
-    return reply(await (await _replays(request)).unity(int(request.match_info["match"])))
+@json_route
+async def unity(request: web.Request) -> list[Json]:
+    """How united each team was, through a match."""
+    return await (await _replays(request)).unity(int(request.match_info["match"]))
