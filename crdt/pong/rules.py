@@ -1,15 +1,16 @@
 """A game's fixed rules. Lengths and speeds are integers, in billionths of a board unit."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 from math import isqrt
 from typing import Any
 
 from crdt.codec import Invalid, array, integer
+from crdt.pong import look
 
-RULES_FORMAT = 1
+RULES_FORMAT = 2
 UNIT = 10**9
 RECENT_MS = 3000
 """How long a seat counts as a player after its vote, and a node as still playing."""
@@ -30,6 +31,9 @@ SETTINGS = {
     "points": (1, 1_000_000, 1),
     "max_seats": (1, 1_000_000, 1),
 }
+MINUTE_MS = 60_000
+MAX_LIMIT_MS = 24 * 60 * MINUTE_MS
+PAIRS = {"team_names": look.names_from_setting, "team_colours": look.colours_from_setting}
 
 
 class RulesError(ValueError):
@@ -47,6 +51,10 @@ class Rules:
     v_paddle: int
     points: int = 10
     max_seats: int = 10_000
+    limit_ms: int = 0
+    """A match's time limit, or 0 for none."""
+    team_names: look.Pair = look.TEAM_NAMES
+    team_colours: look.Pair = look.TEAM_COLOURS
 
     @cached_property
     def live(self) -> bool:
@@ -78,14 +86,25 @@ class Rules:
         return -(-duration_ms // self.turn_ms)
 
     def to_wire(self) -> list[Any]:
-        return [RULES_FORMAT, *astuple(self)]
+        """In format 1 where that can say it all, so that the same rules have one encoding."""
+        fields = [self.base, *(getattr(self, key) for key in SETTINGS)]
+        if not self._show_settings():
+            return [1, *fields]
+        return [RULES_FORMAT, *fields, self.limit_ms, [*self.team_names], [*self.team_colours]]
 
     def settings(self) -> dict[str, Any]:
         """The rules as a rules file would give them."""
-        values = {key: (getattr(self, key), scale) for key, (_, _, scale) in SETTINGS.items()}
-        return {"base": self.base} | {
-            key: value / scale if value % scale else value // scale for key, (value, scale) in values.items()
-        }
+        numbers = {key: _unscaled(getattr(self, key), scale) for key, (_, _, scale) in SETTINGS.items()}
+        return {"base": self.base} | numbers | self._show_settings()
+
+    def _show_settings(self) -> dict[str, Any]:
+        """Those of the time limit and the teams' look that were chosen."""
+        chosen = {key: [*pair] for key in PAIRS if (pair := getattr(self, key)) != getattr(Rules, key)}
+        return ({"minutes": _unscaled(self.limit_ms, MINUTE_MS)} if self.limit_ms else {}) | chosen
+
+
+def _unscaled(value: int, scale: int) -> float:
+    return value / scale if value % scale else value // scale
 
 
 CLASSIC = Rules("classic", 600, 300 * UNIT, 100 * UNIT, 30 * UNIT, 23 * UNIT // 10, 13 * UNIT // 10)
@@ -96,24 +115,35 @@ PRESETS = {rules.base: rules for rules in (LIVE, CLASSIC)}
 
 def rules_from_wire(value: object) -> Rules:
     fields = array(value, "rules", 1, 64)
-    if integer(fields[0], "rules", 1) > RULES_FORMAT:
+    if (version := integer(fields[0], "rules", 1)) > RULES_FORMAT:
         raise Invalid("newer format")
-    _, base, *numbers = array(fields, "rules", 2 + len(SETTINGS))
+    count = 2 + len(SETTINGS)
+    _, base, *numbers = array(fields, "rules", count + 3 * (version > 1))[:count]
     if type(base) is not str or base not in PRESETS:
         raise Invalid("bad rules")
-    limits = SETTINGS.values()
-    rules = Rules(base, *(integer(n, "rules", *limit[:2]) for n, limit in zip(numbers, limits, strict=True)))
+    checked: list[Any] = [
+        integer(n, "rules", *SETTINGS[key][:2]) for n, key in zip(numbers, SETTINGS, strict=True)
+    ]
+    rules = Rules(base, *checked)
     if rules.paddle_height > rules.height:
         raise Invalid("bad rules")
-    return rules
+    if version == 1:
+        return rules
+    limit_ms, names, colours = fields[count:]
+    return replace(
+        rules,
+        limit_ms=integer(limit_ms, "rules", 0, MAX_LIMIT_MS),
+        team_names=look.names_from_wire(names),
+        team_colours=look.colours_from_wire(colours),
+    )
 
 
 def rules_from_settings(settings: Mapping[str, object]) -> Rules:
-    """Rules from what a person typed: `base`, and any of SETTINGS in board units."""
+    """Rules from what a person typed: `base`, `minutes`, PAIRS, and any of SETTINGS in board units."""
     base = settings.get("base", LIVE.base)
     if not isinstance(base, str) or base.strip().lower() not in PRESETS:
         raise RulesError(f'base is {base!r}; use "live" or "classic"')
-    changes: dict[str, Any] = {key: _setting(key, value) for key, value in settings.items() if key != "base"}
+    changes = dict(_setting(key, value) for key, value in settings.items() if key != "base")
     rules = replace(PRESETS[base.strip().lower()], **changes)
     if rules.paddle_height > rules.height:
         raise RulesError(
@@ -123,13 +153,26 @@ def rules_from_settings(settings: Mapping[str, object]) -> Rules:
     return rules
 
 
-def _setting(key: str, value: object) -> int:
+def _setting(key: str, value: object) -> tuple[str, Any]:
+    """The field of Rules that a key sets, and its value."""
+    if key == "minutes":
+        return "limit_ms", 0 if value == 0 and value is not False else _number(
+            key, value, 1, MAX_LIMIT_MS, MINUTE_MS
+        )
+    if key in PAIRS:
+        try:
+            return key, PAIRS[key](value)
+        except ValueError as advice:
+            raise RulesError(f"{key} is {repr(value)[:80]}; use {advice}") from None
     if key not in SETTINGS:
-        known = ["base", *SETTINGS]
+        known = ["base", *SETTINGS, "minutes", *PAIRS]
         close = get_close_matches(key.lower(), known, 1)
         hint = f"perhaps you meant {close[0]}" if close else f"the keys are {', '.join(known)}"
         raise RulesError(f"unknown key {key!r}; {hint}")
-    low, high, scale = SETTINGS[key]
+    return key, _number(key, value, *SETTINGS[key])
+
+
+def _number(key: str, value: object, low: int, high: int, scale: int) -> int:
     if isinstance(value, int | float) and not isinstance(value, bool):
         scaled = value * scale
         if low <= scaled <= high and (scale > 1 or scaled == round(scaled)):

@@ -17,6 +17,9 @@ class GameInfo(TypedDict):
     paddleHeight: float
     turnMs: int
     points: int
+    limitMs: int
+    teamNames: dict[str, str]
+    teamColours: dict[str, str]
 
 
 class Score(TypedDict):
@@ -63,6 +66,9 @@ def game_info(game: GameState) -> GameInfo:
         "paddleHeight": rules.paddle_height / UNIT,
         "turnMs": rules.turn_ms,
         "points": rules.points,
+        "limitMs": rules.limit_ms,
+        "teamNames": dict(zip(TEAMS, rules.team_names, strict=True)),
+        "teamColours": dict(zip(TEAMS, rules.team_colours, strict=True)),
     }
 
 

@@ -22,6 +22,7 @@ def report(result: Verified) -> dict[str, Any]:
         "game": game.id.hex(),
         "name": game.name,
         "rules": game.rules.settings(),
+        "teamNames": dict(zip(TEAMS, game.rules.team_names, strict=True)),
         "exported": result.recording.now,
         "entries": result.entries,
         "votes": result.votes.total(),

@@ -14,7 +14,6 @@ from ui.commands.progress import ProgressBar, counted, date, tidy_up_when_termin
 
 MAX_MATCHES_LISTED = 10
 MAX_PLAYERS_LISTED = 30
-TEAM_NAMES = {"L": "Blue", "R": "Orange"}
 
 
 def add_file(parser: argparse.ArgumentParser) -> None:
@@ -39,18 +38,19 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _score(result: dict[str, Any]) -> str:
-    return f"{TEAM_NAMES['L']} {result['scoreL']} : {result['scoreR']} {TEAM_NAMES['R']}"
+def _score(result: dict[str, Any], names: dict[str, str]) -> str:
+    return f"{names['L']} {result['scoreL']} : {result['scoreR']} {names['R']}"
 
 
 def _lines(result: dict[str, Any]) -> Iterator[str]:
     marks, matches, players = result["marks"], result["matches"], result["players"]
+    names = result["teamNames"]
     yield f"Valid: {counted(result['entries'], 'entry', 'entries')}, with every signature and rule checked."
     yield ""
     yield f"Game      {result['game']}  {result['name']}".rstrip()
     yield f"Rules     {result['rules']['base']}, first to {result['rules']['points']}"
     yield f"Exported  {date(result['exported'])}"
-    yield f"Score     {_score(result)}, in match {result['match'] + 1}"
+    yield f"Score     {_score(result, names)}, in match {result['match'] + 1}"
     yield f"Digest    {result['digest']}"
     yield (
         f"Marks     {marks['replayed']:,} replayed from the votes; "
@@ -59,14 +59,14 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     if marks["withoutVotes"]:
         yield f"Missing   the votes behind {counted(marks['withoutVotes'], 'mark')}, taken as attested"
     if matches:
-        wins = (f"{name} {sum(m['winner'] == team for m in matches):,}" for team, name in TEAM_NAMES.items())
+        wins = (f"{name} {sum(m['winner'] == team for m in matches):,}" for team, name in names.items())
         yield f"\nMatches won: {', '.join(wins)}"
         for match in matches[-MAX_MATCHES_LISTED:]:
-            yield f"  Match {match['match'] + 1}: {_score(match)}"
+            yield f"  Match {match['match'] + 1}: {_score(match, names)}"
     if players:
         yield f"\n{'Share':>7} {'Votes':>9}  {'Team':<6}  {'Agent':<8}  Player"
     for player in players[:MAX_PLAYERS_LISTED]:
-        team = TEAM_NAMES[player["teams"][0]] if len(player["teams"]) == 1 else "both"
+        team = names[player["teams"][0]] if len(player["teams"]) == 1 else "both"
         who = f"{player['agentHash'][:8]}  {player['name']}"
         yield f"{player['share']:7.1%} {player['votes']:9,}  {team:<6}  {who}"
     if len(players) > MAX_PLAYERS_LISTED:

@@ -18,6 +18,10 @@ export interface Game {
   paddleHeight: number;
   turnMs: number;
   points: number;
+  /** A match's time limit, or 0. */
+  limitMs: number;
+  teamNames: ByTeam<string>;
+  teamColours: ByTeam<string>;
 }
 
 export interface Ball {

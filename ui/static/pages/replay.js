@@ -15,6 +15,7 @@ import {
   TEAMS,
   toast,
 } from "../widgets/dom.js";
+import { showLook } from "../widgets/look.js";
 import { Gauge, Scoreboard } from "../widgets/panels.js";
 import { showPoints, showUnity } from "../widgets/unity-chart.js";
 
@@ -127,7 +128,7 @@ function draw(moment) {
       court.hit(score.hitter);
     shownScore = score;
     scoreboard.show({ game, score });
-    setText(byId("announcer"), `Blue ${score.L}, Orange ${score.R}.`);
+    setText(byId("announcer"), `${TEAM_NAMES.L} ${score.L}, ${TEAM_NAMES.R} ${score.R}.`);
   }
   const pace = playing && !scrubbing ? Number(speedMenu.value) : 0;
   court.show({ score, paddles, ball: { ...ball, vx: ball.vx * pace, vy: ball.vy * pace } }, jumped);
@@ -197,6 +198,7 @@ async function start() {
   /** @type {Matches} */
   const { finished, current, ...listing } = await request(`${base}/matches`);
   game = listing.game;
+  showLook(game);
   court.show({ game });
   setText(byId("game-name"), game.name);
   document.title = `Replay of ${game.name} · Panoptipong`;

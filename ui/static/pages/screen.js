@@ -58,7 +58,8 @@ async function mountAddresses() {
   );
 }
 
-connection.on("change", ({ party, gauges, teams }, state) => {
+connection.on("change", ({ game, party, gauges, teams }, state) => {
+  if (game) for (const team of TEAMS) voteDots[team].recolour();
   if (party) showJoin(party);
   if (!state.game || !(gauges || teams)) return;
   for (const team of TEAMS) voteDots[team].show(state.teams[team].players, state.gauges[team]);

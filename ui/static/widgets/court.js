@@ -39,6 +39,12 @@ function glowSprite(colour) {
   return sprite;
 }
 
+const glowSprites = () => ({
+  L: glowSprite(TEAM_COLOURS.L),
+  R: glowSprite(TEAM_COLOURS.R),
+  ball: glowSprite("#ffffff"),
+});
+
 export class Court {
   /** @type {Game | null} */
   #game = null;
@@ -46,7 +52,7 @@ export class Court {
   #rally = null;
   #ball = { x: new SmoothedValue(), y: new SmoothedValue() };
   #paddles = { L: new SmoothedValue(), R: new SmoothedValue() };
-  #glows = { L: glowSprite(TEAM_COLOURS.L), R: glowSprite(TEAM_COLOURS.R), ball: glowSprite("#ffffff") };
+  #glows = glowSprites();
   #hitAt = { L: -Infinity, R: -Infinity };
   /** @type {Team | null} */
   #lastHitter = null;
@@ -87,6 +93,7 @@ export class Court {
     const now = performance.now();
     if (game) {
       this.#game = game;
+      this.#glows = glowSprites();
       this.#fit();
     }
     if (score && score.rally !== this.#rally) {

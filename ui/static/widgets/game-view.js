@@ -2,6 +2,7 @@
 
 import { Court } from "./court.js";
 import { byId, byTeam, counted, element, find, setText, TEAM_NAMES, TEAMS, toast } from "./dom.js";
+import { showLook } from "./look.js";
 import { Gauge, Scoreboard } from "./panels.js";
 import { Sound } from "./sound.js";
 
@@ -106,6 +107,7 @@ export function mountGameView(connection) {
    * @param {GameBlocks} state
    */
   function showGame(changed, state) {
+    if (changed.game) showLook(changed.game);
     court.show(changed);
     if (changed.game) {
       setText(byId("game-name"), state.game.name);
@@ -114,7 +116,10 @@ export function mountGameView(connection) {
     if (changed.score) {
       const { L, R, winner } = state.score;
       scoreboard.show(state);
-      setText(byId("announcer"), `${winner ? `${TEAM_NAMES[winner]} wins. ` : ""}Blue ${L}, Orange ${R}.`);
+      setText(
+        byId("announcer"),
+        `${winner ? `${TEAM_NAMES[winner]} wins. ` : ""}${TEAM_NAMES.L} ${L}, ${TEAM_NAMES.R} ${R}.`,
+      );
     }
     for (const team of TEAMS) {
       if (changed.gauges) gauges[team].show(state.gauges[team]);

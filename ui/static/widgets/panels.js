@@ -19,7 +19,12 @@ export class Scoreboard {
   constructor(box) {
     const [left, right] = TEAMS.map((team) => {
       const { points, pips } = this.#sides[team];
-      const title = element("span", { class: "title" }, element("b", {}, TEAM_NAMES[team]), pips);
+      const title = element(
+        "span",
+        { class: "title" },
+        element("b", { class: "clip", "data-team-name": team }, TEAM_NAMES[team]),
+        pips,
+      );
       return element("div", { class: "side", "data-team": team }, title, points);
     });
     box.append(left, element("div", { class: "rally" }, this.#returns, element("span", {}, "rally")), right);

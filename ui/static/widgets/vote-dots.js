@@ -11,24 +11,31 @@ const SMALLEST_SHAPE_PX = 9; // Below this a triangle is only a blur, and a squa
 
 export class VoteDots {
   #counts = { up: 0, stay: 0, silent: 0, down: 0 };
+  #colours = { up: "", stay: "", silent: "", down: "" };
   #scheduled = false;
 
   /** @param {HTMLCanvasElement} canvas */
   constructor(canvas) {
     this.canvas = canvas;
-    /** @param {string} name */
-    const colour = (name) => getComputedStyle(canvas).getPropertyValue(name);
-    this.colours = {
-      up: colour("--pale"),
-      stay: "#66739f",
-      silent: colour("--line"),
-      down: colour("--team"),
-    };
+    this.recolour();
     new ResizeObserver(() => {
       canvas.width = canvas.clientWidth * devicePixelRatio;
       canvas.height = canvas.clientHeight * devicePixelRatio;
       this.#draw();
     }).observe(canvas);
+  }
+
+  /** Call it when the team's colour has changed. */
+  recolour() {
+    /** @param {string} name */
+    const colour = (name) => getComputedStyle(this.canvas).getPropertyValue(name);
+    this.#colours = {
+      up: colour("--pale"),
+      stay: "#66739f",
+      silent: colour("--line"),
+      down: colour("--team"),
+    };
+    this.#draw();
   }
 
   /**
@@ -58,7 +65,7 @@ export class VoteDots {
     const top = Math.round((height - Math.ceil(total / columns) * cell) / 2);
     let place = 0;
     for (const vote of KINDS) {
-      pen.fillStyle = this.colours[vote];
+      pen.fillStyle = this.#colours[vote];
       for (const end = place + this.#counts[vote]; place < end; place++) {
         drawDot(pen, vote, left + (place % columns) * cell, top + Math.floor(place / columns) * cell, cell);
       }
