@@ -1,8 +1,10 @@
 """The host's room: who is let in, where they reach it, and the host's switches. All outlive a restart."""
 
 import hmac
+import re
 import secrets
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from itsdangerous import BadData, URLSafeSerializer
 
@@ -11,24 +13,37 @@ from node.api.node import NodeApi
 SETTING = "web/party"
 CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # None that is easily read as another.
 CODE_LENGTH = 8
-MAX_REMOVED = 1000
+MAX_REMOVED = 20_000
 MAX_GAMES = 32
 
 
-def _new_code() -> str:
+def new_key() -> str:
+    return secrets.token_hex(16)
+
+
+def new_code() -> str:
     return "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
+
+
+def _letters(typed: str) -> str:
+    """Without spaces, hyphens, or the punctuation that followed a link in a message."""
+    return re.sub("[^0-9A-Za-z]", "", typed)
 
 
 @dataclass
 class HostSettings:
     key: bytes = field(default_factory=secrets.token_bytes)
-    code: str = field(default_factory=_new_code)
+    code: str = field(default_factory=new_code)
+    moderator_key: str = field(default_factory=new_key)
     owner_name: str = ""
     address: str = ""
     """The one that the host chose for the QR code."""
     locked: bool = False
     hide_names: bool = False
     chat: bool = True
+    show_text: bool = False
+    """Whether projectors show what guests typed."""
+    cap_seats: bool = True
     removed: list[str] = field(default_factory=list)
     games: list[str] = field(default_factory=list)
     """Those that had pages open, and that a returning guest may therefore reopen."""
@@ -49,24 +64,33 @@ class Room:
         stored = node.setting(SETTING)
         self.settings = HostSettings(**stored or {})
         self._cookies = URLSafeSerializer(self.settings.key)
+        self.removed = set(self.settings.removed)
         if not stored:
             self.save()
 
+    def change(self, **changes: Any) -> None:
+        """Nothing changes unless it was saved."""
+        self._node.save_setting(SETTING, vars(replace(self.settings, **changes)))
+        vars(self.settings).update(changes)
+        self.removed = set(self.settings.removed)
+
     def save(self) -> None:
         settings = self.settings
-        del settings.removed[:-MAX_REMOVED], settings.games[:-MAX_GAMES]
+        del settings.games[:-MAX_GAMES]
         for by_game in (settings.moved, settings.stopped):
             for game in by_game.keys() - settings.games:
                 del by_game[game]
-        self._node.save_setting(SETTING, asdict(settings))
+        self._node.save_setting(SETTING, vars(settings))
 
     @property
     def url(self) -> str | None:
         return self.origin and f"{self.origin}?room={self.settings.code}"
 
     def admits(self, code: str) -> bool:
-        typed = code.replace(" ", "").replace("-", "").upper()
-        return typed.isascii() and hmac.compare_digest(typed, self.settings.code)
+        return hmac.compare_digest(_letters(code).upper(), self.settings.code)
+
+    def trusts(self, moderator_key: str) -> bool:
+        return hmac.compare_digest(_letters(moderator_key), self.settings.moderator_key)
 
     def cookie(self, guest_id: str, name: str) -> str:
         """It holds all there is to know of a guest, so logging in costs the node no memory."""

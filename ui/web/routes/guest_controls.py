@@ -1,5 +1,6 @@
 """The host's controls over who is in this node's room, and what they may say."""
 
+from ui.web.guests.host_settings import MAX_REMOVED
 from ui.web.server.app_state import REMOVED, AppState
 from ui.web.stream.channel import Channel
 from ui.web.stream.frames import Json
@@ -15,7 +16,7 @@ async def remove(app: AppState, _: Channel, arguments: Json) -> None:
     found = [(c, v) for c in app.channels.values() if (v := c.presence.viewers.get(guest)) and v.is_guest]
     if not found:
         raise Refusal("NotFound", "No guest in this room has that id.")
-    app.room.settings.removed.append(guest)
+    app.room.change(removed=[*app.room.settings.removed, guest][-MAX_REMOVED:])
     for channel, viewer in found:
         for client in list(viewer.clients):
             channel.drop(client, Refusal("Removed", REMOVED))
@@ -26,8 +27,7 @@ async def set_switches(app: AppState, _: Channel, arguments: Json) -> None:
     only(arguments, *SWITCHES)
     if not all(isinstance(value, bool) for value in arguments.values()):
         raise bad_request("Each switch must be true or false.")
-    for name, value in arguments.items():
-        setattr(app.room.settings, SWITCHES[name], value)
+    app.room.change(**{SWITCHES[name]: value for name, value in arguments.items()})
     if arguments.get("hideNames") or arguments.get("chat") is False:
         # What the host wants off the pages must not come back with a phone that reconnects.
         for channel in app.channels.values():

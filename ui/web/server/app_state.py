@@ -101,11 +101,17 @@ class Listener(NamedTuple):
     def guest(self, request: web.Request) -> tuple[str, str] | None:
         """The id and the name in the request's cookie."""
         guest = self.app.room.guest_from(request.cookies.get(self.cookie_name("guest"), ""))
-        if guest and guest[0] in self.app.room.settings.removed:
+        if guest and guest[0] in self.app.room.removed:
             raise Refusal("Removed", REMOVED)
         return guest
 
-    def set_cookie(self, request: web.Request, response: web.Response, purpose: str, value: str) -> None:
+    def moderates(self, request: web.Request) -> bool:
+        """Whether the request may use the host's controls."""
+        return self.owners or self.app.room.trusts(request.cookies.get(self.cookie_name("moderator"), ""))
+
+    def set_cookie(
+        self, request: web.Request, response: web.StreamResponse, purpose: str, value: str
+    ) -> None:
         secure = request.headers.get("X-Forwarded-Proto") == "https"
         name = self.cookie_name(purpose)
         response.set_cookie(

@@ -27,9 +27,17 @@ def page(template: str, /, root: str = "/", status: int = 200, **values: object)
     return web.Response(text=text, status=status, content_type="text/html")
 
 
-def room_code_page() -> web.Response:
+def wants_page(request: web.Request) -> bool:
+    return "text/html" in request.headers.get("Accept", "") and not request.path.startswith("/fn/")
+
+
+def redirect(location: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": location})
+
+
+def room_code_page(typed: str, problem: str) -> web.Response:
     """Without the code no file is served, so its style is inline."""
-    text = _TEMPLATES.get_template("room-code.html").render()
+    text = _TEMPLATES.get_template("room-code.html").render(typed=typed, problem=problem)
     style = text.partition("<style>")[2].partition("</style>")[0]
     digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
     headers = {"Content-Security-Policy": f"{POLICY}; style-src 'sha256-{digest}'"}

@@ -9,6 +9,7 @@ from aiohttp.typedefs import Handler
 
 from node.errors import Problem
 from ui.web.server import assets
+from ui.web.server.admission import admit
 from ui.web.server.app_state import LISTENER, Listener
 from ui.web.stream.frames import STATUS_OF, describe, reply
 from zomes.api.errors import Refusal, bad_request
@@ -34,9 +35,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         _check_origin(request, listener)
         if listener.owners:
             _check_host(request)
-        response: web.StreamResponse | None = None if listener.owners else _check_room_code(request, listener)
-        if response is None:
-            response = await handler(request)
+        response = await (handler(request) if listener.owners else admit(request, handler))
     except Refusal as refusal:
         response = _refuse(request, listener, refusal, STATUS_OF.get(refusal.code, 400))
     except Problem as problem:
@@ -52,12 +51,8 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     return response
 
 
-def _wants_page(request: web.Request) -> bool:
-    return "text/html" in request.headers.get("Accept", "") and not request.path.startswith("/fn/")
-
-
 def _refuse(request: web.Request, listener: Listener, refusal: Refusal, status: int) -> web.Response:
-    if _wants_page(request):
+    if assets.wants_page(request):
         return assets.page("problem", listener.root, status, problem=refusal.message)
     return reply(describe(refusal), status)
 
@@ -71,7 +66,7 @@ def _check_origin(request: web.Request, listener: Listener) -> None:
     foreign = origin is not None and origin.partition("://")[2].lower() not in map(
         str.lower, filter(None, ours)
     )
-    embedded = request.headers.get("Sec-Fetch-Site") == "cross-site" and not _wants_page(request)
+    embedded = request.headers.get("Sec-Fetch-Site") == "cross-site" and not assets.wants_page(request)
     if foreign or embedded:
         raise Refusal("Forbidden", "Requests from another site's pages are refused.")
 
@@ -91,22 +86,3 @@ def _names_this_machine(host: str, own_address: str | None) -> bool:
         return name in ("localhost", own_address) or ip_address(name).is_loopback
     except ValueError:
         return False
-
-
-def _check_room_code(request: web.Request, listener: Listener) -> web.Response | None:
-    """None if the cookie admits the request. A code in the address is traded for that cookie."""
-    room = listener.app.room
-    if "room" in request.query and room.admits(request.query["room"]):
-        here = request.rel_url.without_query_params("room")
-        response = redirect(listener.root + str(here).lstrip("/\\"))
-        listener.set_cookie(request, response, "room", room.settings.code)
-        return response
-    if room.admits(request.cookies.get(listener.cookie_name("room"), "")):
-        return None
-    if _wants_page(request):
-        return assets.room_code_page()
-    raise Refusal("Forbidden", "Scan the host's code to get into this room.")
-
-
-def redirect(location: str) -> web.Response:
-    return web.Response(status=303, headers={"Location": location})

@@ -12,7 +12,7 @@ from aiohttp.http import HttpProcessingError
 from node.api.node import NodeApi
 from node.archive.replays import Replays
 from ui.web.guests.guest_url import GuestUrl, http_origin
-from ui.web.routes import bots, inspector, openapi, owner, pages, replays, sockets
+from ui.web.routes import bots, inspector, login, openapi, owner, pages, replays, sockets
 from ui.web.server.acceptor import Acceptor
 from ui.web.server.app_state import LISTENER, AppState, Listener
 from ui.web.server.capacity import ration
@@ -63,7 +63,9 @@ class Site:
         app[LISTENER] = listener
         app[replays.FIND_REPLAYS] = self._find_replays
         owners_only = [*owner.routes, *bots.routes, *inspector.routes, *replays.routes, *openapi.routes]
-        app.add_routes([*(owners_only if listener.owners else ()), *sockets.routes, *pages.routes])
+        app.add_routes(
+            [*(owners_only if listener.owners else ()), *sockets.routes, *login.routes, *pages.routes]
+        )
         most_connections = None if listener.owners else ration(self.capacity)
         guests_keep_alive_s = SCARCE_KEEP_ALIVE_S if most_connections else GUESTS_KEEP_ALIVE_S
         runner = web.AppRunner(

@@ -32,6 +32,8 @@ class Hooks:
     """By name: "/roll 6" calls the one named "roll" with "6", and is not shown as chat."""
     reconnect: Callable[[Channel, Viewer, Json], Json | Literal[False] | None] | None = None
     """Gets the data of `pong/resume`. Returns fields to add to it, or False to turn the client away."""
+    moderate: Callable[[Literal["name", "line"], str], None] = lambda kind, text: None
+    """Gets what a guest typed, before anyone sees it. Raises Refusal to say no."""
 
     def on_reconnect(self, channel: Channel, viewer: Viewer, resume: Json) -> Json:
         if self.reconnect is None:
