@@ -1,5 +1,6 @@
 """The chat zome: lines for everyone, and "aim here" hints for a team."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from crdt.codec import array, integer, text
@@ -8,7 +9,7 @@ from crdt.pong.court import LEFT, RIGHT, TEAMS
 from crdt.pong.rules import UNIT, Rules
 from zomes.api.arguments import MAX_NAME_BYTES, tidy_name, tidy_text
 from zomes.api.errors import Refusal, bad_request
-from zomes.api.events import ChatLine, Hint
+from zomes.api.events import ChatLine, Hint, Unsay
 from zomes.api.game import OWNER, OpenGame
 from zomes.api.host import Host
 from zomes.api.schema import Call, EntryType, Lookup, Zome, require_anchor
@@ -16,6 +17,9 @@ from zomes.api.values import EntryJson, Hash, Team
 
 MAX_LINE_CHARS = 200
 MAX_LINE_BYTES = 640
+MAX_SPEAKER_BYTES = 16
+MAX_UNSAID = 40
+"""Speakers in one entry."""
 RECENT_LINES = 50
 
 
@@ -29,9 +33,16 @@ def _hints_anchor(game: bytes, team: int) -> Anchor:
 
 def _read_line(entry: Entry, _: Rules, __: Lookup) -> ChatLine:
     require_anchor(entry, chat_anchor(entry.anchor.game))
-    name, team, line = array(entry.body, "chat", 3)
+    name, team, line, *speaker = array(entry.body, "chat", 3, 4)  # Format 1 names no speaker.
     side = None if team is None else TEAMS[integer(team, "team", LEFT, RIGHT)]
-    return ChatLine(text(name, "name", MAX_NAME_BYTES), side, text(line, "chat", MAX_LINE_BYTES))
+    said_by = entry.author, text(speaker[0], "speaker", MAX_SPEAKER_BYTES) if speaker else ""
+    return ChatLine(text(name, "name", MAX_NAME_BYTES), side, text(line, "chat", MAX_LINE_BYTES), said_by)
+
+
+def _read_unsay(entry: Entry, _: Rules, __: Lookup) -> Unsay:
+    require_anchor(entry, chat_anchor(entry.anchor.game))
+    speakers = array(entry.body, "unsay", 1, MAX_UNSAID)
+    return Unsay(tuple(text(speaker, "speaker", MAX_SPEAKER_BYTES) for speaker in speakers))
 
 
 def _read_hint(entry: Entry, rules: Rules, _: Lookup) -> Hint:
@@ -46,6 +57,7 @@ def _data(entry: Entry) -> dict[str, Any]:
 
 
 LINE = EntryType("chat", _read_line, _data, cell_ms=20)
+UNSAY = EntryType("unsay", _read_unsay, _data, cell_ms=20)
 HINT = EntryType("hint", _read_hint, _data, cell_ms=20, lane=lambda anchor: anchor.text)
 
 
@@ -54,8 +66,25 @@ def say(host: Host, game: OpenGame, seat_id: str, name: str, line: object) -> En
     if not (tidy := tidy_text(line, "message", MAX_LINE_CHARS, MAX_LINE_BYTES)):
         raise bad_request("The message is empty.")
     seat = game.seats.person(seat_id)
-    speaker = (seat.name, seat.team) if seat else (tidy_name(name), None)
-    return host.commit(chat_anchor(game.id), LINE.name, [*speaker, tidy])
+    name, team = (seat.name, seat.team) if seat else (tidy_name(name), None)
+    return host.commit(chat_anchor(game.id), LINE.name, [name, team, tidy, seat_id])
+
+
+def unsay(host: Host, game: OpenGame, speakers: Sequence[str]) -> None:
+    for first in range(0, len(speakers), MAX_UNSAID):
+        host.commit(chat_anchor(game.id), UNSAY.name, list(speakers[first : first + MAX_UNSAID]))
+
+
+def standing(entries: Sequence[Entry]) -> list[Entry]:
+    """Of the chat's newest entries, oldest first, the lines that were not taken back."""
+    unsaid: set[tuple[bytes, str]] = set()
+    lines = []
+    for entry in reversed(entries):
+        if entry.type == UNSAY.name:
+            unsaid.update((entry.author, speaker) for speaker in entry.content.speakers)
+        elif entry.content.speaker not in unsaid:
+            lines.append(entry)
+    return lines[::-1]
 
 
 def hint(host: Host, game: OpenGame, seat_id: str, y: object) -> Entry:
@@ -85,8 +114,10 @@ async def _hint(call: Call, y: float) -> Hash:
 
 async def _get_messages(call: Call) -> list[LineJson]:
     """The newest lines, oldest first."""
-    lines = call.host.get_links(chat_anchor(call.game.id), RECENT_LINES)
-    return [LINE.to_json(entry) async for entry in lines]
+    entries = [entry async for entry in call.host.get_links(chat_anchor(call.game.id), RECENT_LINES)]
+    return [LINE.to_json(entry) for entry in standing(entries)]
 
 
-ZOME = Zome((LINE, HINT), {"say": _say, "hint": _hint, "getMessages": _get_messages}, writes=("say", "hint"))
+ZOME = Zome(
+    (LINE, UNSAY, HINT), {"say": _say, "hint": _hint, "getMessages": _get_messages}, writes=("say", "hint")
+)

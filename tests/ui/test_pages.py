@@ -66,7 +66,7 @@ async def test_a_projector_two_phones_and_a_second_node_play_to_a_point(venue):
 
     fresh = (await host.act("fresh"))["game"]
     await screen.wait_for_url(f"**/game/{fresh}/screen")
-    await noor.wait_for_url(f"**/game/{fresh}")
+    await noor.wait_for_url(f"**/game/{fresh}?room=*")
     assert await seated(noor) == "R"
     assert browser.errors == []
 

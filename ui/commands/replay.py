@@ -18,7 +18,8 @@ from ui.web.guests.guest_url import http_origin
 from ui.web.routes import replays
 from ui.web.server import assets
 from ui.web.server.app_state import LISTENER, AppState, Listener
-from ui.web.server.guard import guard, redirect
+from ui.web.server.assets import redirect
+from ui.web.server.guard import guard
 from ui.web.server.site import log
 from zomes.api.errors import Refusal
 

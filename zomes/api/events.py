@@ -58,6 +58,19 @@ class ChatLine(Event):
     name: str
     team: str | None
     text: str
+    speaker: tuple[bytes, str] = (b"", "")
+    """The node's key, and the speaker's id there. Pages and scripts are not told."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, "team": self.team, "text": self.text}
+
+
+@dataclass(frozen=True)
+class Unsay(Event):
+    """A node takes back all that some of its guests have said so far."""
+
+    type = "unsay"
+    speakers: tuple[str, ...]
 
 
 @dataclass(frozen=True)
