@@ -120,6 +120,9 @@ class GameApi:
     def countdown_ms(self) -> int:
         return max(self._runner.seats.opens_ms - self._network.clock.now(), 0)
 
+    def until_next_turn_ms(self) -> int:
+        return self.rules.turn_ms - self._network.clock.now() % self.rules.turn_ms
+
     def until_next_frame_ms(self, frame_ms: int) -> int:
         """Just after a turn begins, so that each frame shows the ball equally far on."""
         turn_ms = self.rules.turn_ms
@@ -131,12 +134,12 @@ class GameApi:
         lines = self._runner.moment.query(anchor_key(chat.chat_anchor(self.id)), newest=chat.RECENT_LINES)
         return [entry.content for entry in lines]
 
-    def key_down(self, seat_id: str, move: object) -> Future[Any]:
+    def key_down(self, seat_id: str, move: object, *, follows: bool = False) -> Future[Any]:
         """A held move or a single vote, whichever the rules make of a key."""
         seats, checked = self._runner.seats, whole_number(move, "move", ABSTAIN, DOWN)
         if self.rules.live:
             return seats.hold(seat_id, checked)
-        return seats.press(seat_id, checked, follows=seats.person(seat_id) is None)
+        return seats.press(seat_id, checked, follows=follows or seats.person(seat_id) is None)
 
     def keys_changed(self, seat_id: str, move: int | None) -> None:
         """Say which key is still down, after a page has gone or come back."""

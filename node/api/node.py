@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,18 +11,22 @@ from node.api.game import GameApi
 from node.api.invites import Invites
 from node.archive.fetch import fetch_history
 from node.archive.replays import Replays
+from node.errors import Problem
 from node.inspector import anchors
 from node.inspector.report import report
 from node.launch import Options, launch
 from node.node import Node
-from node.runner.runner import Runner
+from node.runner.runner import RENAMED, Runner
 from node.scripting.library import Library
+from node.storage.owner_name import read_name, write_name
+from zomes.api.game import OWNER
 from zomes.lobby.founding import FOUNDING
 
 
 class NodeApi:
-    def __init__(self, node: Node) -> None:
-        self._node = node
+    def __init__(self, node: Node, folder: Path | None = None) -> None:
+        """`folder` is the data folder, if the node has one."""
+        self._node, self._folder = node, folder
         self.agent, self.fills, self.failure = node.agent, node.fills, node.failure
         self.setting, self.save_setting = node.store.setting, node.store.set_setting
         self.invites = Invites(node.secret, node.wire.own, node.bootstrap, node.paths)
@@ -35,12 +39,17 @@ class NodeApi:
         node.on_closed.append(self._closed)
         for runner in node.runners.values():
             self._opened(runner)
+        self.owner_name: str = self.setting(RENAMED, ("", 0))[0]
+        """Empty until the owner has chosen one."""
+        if folder and (name := read_name(folder)) not in ("", self.owner_name):
+            with suppress(Problem):  # A full disk must not keep the node from starting.
+                self._take_name(name)
 
     @staticmethod
     @asynccontextmanager
     async def launch(options: Options, scripts: Path | None = None) -> AsyncIterator["NodeApi"]:
         async with launch(options) as node:
-            api = NodeApi(node)
+            api = NodeApi(node, options.folder.path)
             if scripts:
                 await asyncio.to_thread(api.scripts.load, scripts)
                 node.tasks.keep_running(api.scripts.watch, scripts)
@@ -53,6 +62,12 @@ class NodeApi:
     @property
     def last_played(self) -> GameApi:
         return self.open(self._node.last_played)
+
+    def rename_owner(self, name: str) -> None:
+        """In every game, open or not, and in every network of the data folder."""
+        if self._folder:
+            write_name(self._folder, name)
+        self._take_name(name)
 
     def holds(self, game: bytes) -> bool:
         founding = self._node.replica.get(game)
@@ -74,6 +89,12 @@ class NodeApi:
         return await anchors.detail(
             self._node, anchors.named(game, self._node.last_played, anchor_type, text)
         )
+
+    def _take_name(self, name: str) -> None:
+        self.owner_name = name
+        for game in self.games.values():
+            game.seats.rename(OWNER, name)
+        self.save_setting(RENAMED, (name, self._node.clock.now()))
 
     def _opened(self, runner: Runner) -> None:
         node = self._node

@@ -26,6 +26,8 @@ class Action:
     """Whether the seat's next action replaces this one, and so is not Busy."""
     follows: bool = False
     """Whether it waits for a busy seat, until a newer action replaces it."""
+    is_vote: bool = False
+    """Whether it is pointless without the seat, and so must not keep the seat from leaving."""
     delay_ms: int = 0
     cooldown_ms: int = 0
     """How long the seat's next action must wait after this one."""
@@ -82,6 +84,11 @@ class ActionQueue:
         for line in (self._waiting, self._following):
             if seat in line and only in (None, line[seat].outcome):
                 _end(line.pop(seat))
+
+    def refuse_votes(self, seat: Hashable, why: Refusal) -> None:
+        for line in (self._waiting, self._following):
+            if seat in line and line[seat].action.is_vote:
+                _end(line.pop(seat), error=why)
 
     def cycle(self) -> None:
         """Run what has become due, in order of arrival."""

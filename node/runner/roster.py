@@ -49,6 +49,8 @@ class Roster:
         self._stale = True
         self._present: list[tuple[bytes, Membership]] = []
         self._counts = Counts(), Counts()
+        self.guests_away = [0, 0]
+        """For each team, the seats of hosts that have gone but are not yet forgotten."""
         self.changed_ms = 0
         """When the number of people on a team last changed."""
 
@@ -77,7 +79,7 @@ class Roster:
         now = self._moment.now
         self._stale = False
         self._present = []
-        counts = [Counts(), Counts()]
+        counts, self.guests_away = [Counts(), Counts()], [0, 0]
         for (agent, team), entry in self.heads.items():
             if not entry.content.seats or agent == self.agent:
                 continue
@@ -85,6 +87,8 @@ class Roster:
                 self._present_ms[agent] = now
                 self._present.append((agent, entry.content))
                 counts[team] = counts[team].plus(entry.content)
+            elif self._remembers(agent) and any(kind is SeatKind.GUEST for kind, _ in entry.content.named):
+                self.guests_away[team] += entry.content.people
         self._counts = counts[LEFT], counts[RIGHT]
 
     @property
@@ -101,10 +105,9 @@ class Roster:
     def people(self, *, unnamed: bool) -> Iterator[Person]:
         """Each seat whose name is known and, with `unnamed`, a host's other guests as well."""
         present = {agent for agent, _ in self.present}
-        since = self._moment.now - FORGOTTEN_MS
         for (agent, team), entry in sorted(self.heads.items()):
             membership: Membership = entry.content
-            if agent == self.agent or max(self._seen_ms[agent], self._present_ms.get(agent, 0)) < since:
+            if agent == self.agent or not self._remembers(agent):
                 continue
             seats = list(membership.named)
             if unnamed:
@@ -115,6 +118,9 @@ class Roster:
                     OWNER if kind is SeatKind.OWNER else f"{agent.hex()[:12]}{zlib.crc32(name.encode()):x}"
                 )
                 yield Person(seat_id, name, kind, team, index >= playing, agent)
+
+    def _remembers(self, agent: bytes) -> bool:
+        return self._moment.now - max(self._seen_ms[agent], self._present_ms.get(agent, 0)) <= FORGOTTEN_MS
 
 
 def _difference(event: type[Join], more: Membership, fewer: Membership) -> Iterator[Event]:

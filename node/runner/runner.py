@@ -47,6 +47,8 @@ HOUSEKEEPING_MS = 100
 MAX_LEAD_MS = 170  # Stamping further ahead would hide more delay, but the keys would feel slow.
 NEWS_MS = 10_000  # Older entries are history, and are not announced when they arrive.
 ASK_HOLDERS_EVERY_S = 30.0
+RENAMED = "renamed"
+"""The setting with the owner's name and when they chose it, for the games that were closed at the time."""
 
 
 class Runner:
@@ -204,7 +206,11 @@ class Runner:
                 signer.start_from(head)
                 for kind, name in head.content.named:
                     if kind is SeatKind.OWNER:
-                        self.seats.place(Person(OWNER, name, kind, head.content.team), head.content.joined)
+                        new_name, renamed_ms = self._store.setting(RENAMED, ("", 0))
+                        owner = Person(
+                            OWNER, new_name if renamed_ms > head.time else name, kind, signer.seats.team
+                        )
+                        self.seats.place(owner, head.content.joined)
 
     def _emit(self, event: Event) -> None:
         if isinstance(event, Rollback):

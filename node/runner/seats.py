@@ -10,12 +10,13 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from crdt.pong.court import LEFT, RIGHT, TEAMS
-from crdt.pong.tallies import ABSTAIN, DOWN
+from crdt.pong.tallies import ABSTAIN, DOWN, UP
 from node.runner.action_queue import Action, ActionQueue
 from node.runner.game_state import GameState
 from node.runner.readiness import Readiness
 from node.runner.roster import Counts, Roster
-from node.runner.team_seats import Press, Seat
+from node.runner.team_seats import GIVEN_UP, Press, Seat
+from node.runner.team_sizes import Sizes, newcomers_team
 from node.runner.vote_signer import VoteSigner
 from zomes.api.arguments import tidy_name, whole_number
 from zomes.api.errors import Refusal
@@ -23,6 +24,7 @@ from zomes.api.events import Event, Join, Leave
 from zomes.api.game import OWNER, Person, SeatKind
 
 LEAVE_COOLDOWN_MS = 1000
+MAX_SITTING_OUT = 1000
 
 
 class Seats:
@@ -42,6 +44,10 @@ class Seats:
         self._seats: dict[str, Seat] = {}
         self._by_input: OrderedDict[str, Seat] = OrderedDict()  # Those not idle, least recent first.
         self.teams = [signer.seats for signer in signers]
+        self.sitting_out: dict[str, None] = {}
+        """The ids of those who left by their own choice and have not come back, oldest first."""
+        self.switching: dict[str, Seat] = {}
+        """Those who have asked to change sides, in that order."""
         self.on_owner_input: Callable[[], None] = lambda: None
         self.paused = False
         self.opens_ms = 0
@@ -70,6 +76,9 @@ class Seats:
         """A team's seats on every node."""
         return self._roster.counts(team).plus(self.teams[team].counts)
 
+    def sizes(self) -> Sizes:
+        return self.counts(LEFT), self.counts(RIGHT)
+
     def join(self, seat_id: str, name: str, kind: SeatKind, wish: int | None = None) -> Future[str]:
         """Ends with the team's letter, or "AlreadyRegistered". A wish counts if the teams stay within one."""
         name = tidy_name(name)
@@ -78,8 +87,7 @@ class Seats:
         def run() -> str:
             if seat_id in self._seats:
                 return "AlreadyRegistered"
-            left, right = self.counts(LEFT).people, self.counts(RIGHT).people
-            team = wish if wish is not None and left == right else LEFT if left <= right else RIGHT
+            team = newcomers_team(self.sizes(), wish)
             seat = self._seat(Person(seat_id, name, kind, team))
             if seat_id == OWNER:
                 try:
@@ -103,12 +111,20 @@ class Seats:
         return self._queue.submit(Action(run, needs=Readiness.JOINING))
 
     def leave(self, seat_id: str) -> Future[bool]:
+        """Works at once, whatever votes the seat has under way."""
+
         def run() -> bool:
             self._unseat(seat := self._require(seat_id))
+            self.sitting_out[seat_id] = None
+            if len(self.sitting_out) > MAX_SITTING_OUT:
+                del self.sitting_out[next(iter(self.sitting_out))]
             if seat_id == OWNER:
                 self._signers[seat.person.team].announce(at_once=True)
             return True
 
+        if seat := self._seats.get(seat_id):
+            self._queue.refuse_votes(seat_id, Refusal(*GIVEN_UP))
+            self.teams[seat.person.team].end_press(seat, Refusal(*GIVEN_UP))
         needs = Readiness.READY if seat_id == OWNER else Readiness.SEARCHING
         return self._queue.submit(Action(run, seat_id, needs, cooldown_ms=LEAVE_COOLDOWN_MS))
 
@@ -145,7 +161,9 @@ class Seats:
             return outcome
 
         delay_ms = max(game.view().serve_in_ms, self.opens_ms - game.now)
-        return self._queue.submit(Action(run, seat_id, Readiness.READY, follows=follows, delay_ms=delay_ms))
+        return self._queue.submit(
+            Action(run, seat_id, Readiness.READY, follows=follows, is_vote=True, delay_ms=delay_ms)
+        )
 
     def remove(self, seat_id: str) -> Future[None]:
         """Free a seat, and drop whatever it has waiting."""
@@ -156,26 +174,56 @@ class Seats:
         name = tidy_name(name)
         return self._apply(seat_id, lambda seat: self._change(seat, name=name))
 
-    def rest(self, seat_id: str) -> Future[None]:
-        """Make a seat idle, as when its person has vanished. Its next input brings it back."""
-        self._by_input.pop(seat_id, None)
-        return self._apply(seat_id, lambda seat: self._change(seat, idle=True))
+    def rest(self, seat_id: str, unless_input_ms: int = 0) -> Future[None]:
+        """Make a seat idle until its next input, unless it had one that lately."""
+
+        def rest(seat: Seat) -> None:
+            if not (unless_input_ms and 0 <= self._game().now - seat.input_ms < unless_input_ms):
+                self._by_input.pop(seat_id, None)
+                self._change(seat, idle=True)
+
+        return self._apply(seat_id, rest)
 
     def rest_the_idle(self, game: GameState) -> None:
         while self._by_input and not self.paused:
             if (seat := next(iter(self._by_input.values()))).input_ms >= game.now - game.rules.idle_ms:
                 return
-            self.rest(seat.person.id)
+            if seat.held in (UP, DOWN):  # A key that stays down is input too.
+                self._note_input(seat)
+            else:
+                self.rest(seat.person.id)
+
+    def ask_to_switch(self, seat_id: str, wanted: bool) -> Future[None]:
+        """Ask to change sides, or take that back. The balancer chooses the moment."""
+        seat = self._require(seat_id)
+        if wanted:
+            self._check_room(1 - seat.person.team)
+
+        def ask(seat: Seat) -> None:
+            self._note_input(seat)
+            self._change(seat, switching=wanted)
+            if wanted:
+                self.switching[seat_id] = seat
+            else:
+                self.switching.pop(seat_id, None)
+
+        return self._apply(seat_id, ask)
 
     def change_sides(self, seat_id: str) -> Future[None]:
+        """One who asked for it becomes the game's oldest seat, which balancing moves last."""
+
         def move(seat: Seat) -> None:
             old, new = self.teams[seat.person.team], self.teams[1 - seat.person.team]
             self._check_room(new.team)
             if seat in old.presses and not old.presses[seat].vote:
                 new.presses[seat] = old.take_press(seat)
             old.remove(seat)
-            seat.person = seat.person._replace(team=new.team)
+            seat.person = seat.person._replace(team=new.team, switching=False)
             new.add(seat)
+            if self.switching.pop(seat_id, None):
+                joined = [membership.joined for _, membership in self._roster.present]
+                seat.joined_ms = max(min([seat.joined_ms, *joined]) - 1, 0)
+                new.seats.move_to_end(seat_id, last=False)
 
         return self._apply(seat_id, move)
 
@@ -200,7 +248,9 @@ class Seats:
         if person.kind is not SeatKind.FILLER:
             self._check_room(person.team)
         agent, now = self._roster.agent, self._game().now
-        person = person._replace(name=person.name or f"Player {agent.hex()[:4]}", agent=agent)
+        name = person.name or f"Player {agent.hex()[:4]}"
+        person = person._replace(name=name, agent=agent, switching=False)
+        self.sitting_out.pop(person.id, None)
         seat = self._seats[person.id] = Seat(person, now, now)
         self.teams[person.team].add(seat)
         if not person.idle:
@@ -213,6 +263,7 @@ class Seats:
         self.teams[person.team].remove(seat)
         del self._seats[person.id]
         self._by_input.pop(person.id, None)
+        self.switching.pop(person.id, None)
         self._emit(Leave(person.side, person.kind.value, person.name))
 
     def _change(self, seat: Seat, **changes: Any) -> None:

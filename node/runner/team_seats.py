@@ -1,6 +1,7 @@
 """This node's seats on one team, with running totals so that nothing costs more as they grow."""
 
 from asyncio import Future
+from collections import OrderedDict
 from dataclasses import dataclass
 from itertools import chain, islice
 
@@ -9,6 +10,8 @@ from node.runner.roster import Counts
 from zomes.api.errors import Refusal
 from zomes.api.game import Person, SeatKind
 from zomes.voting.membership import MAX_NAMED_SEATS, NAMES_BUDGET_BYTES, Membership
+
+GIVEN_UP = "NotRegistered", "The seat was given up before its turn."
 
 
 @dataclass(slots=True)
@@ -35,7 +38,7 @@ class Seat:
 class TeamSeats:
     def __init__(self, team: int) -> None:
         self.team = team
-        self.seats: dict[str, Seat] = {}
+        self.seats: OrderedDict[str, Seat] = OrderedDict()
         """Oldest first."""
         self.presses: dict[Seat, Press] = {}
         self._hosts_own: dict[str, Seat] = {}  # Named before any guest.
@@ -64,7 +67,7 @@ class TeamSeats:
         self.revision += 1
 
     def remove(self, seat: Seat) -> None:
-        self.end_press(seat, Refusal("NotRegistered", "The seat was given up before its turn."))
+        self.end_press(seat, Refusal(*GIVEN_UP))
         del self.seats[seat.person.id]
         self._hosts_own.pop(seat.person.id, None)
         self._count(seat, -1)

@@ -69,7 +69,7 @@ class Host:
         listeners = [bind(socket.SOCK_STREAM, (LOOPBACK, port), None, "") for port in self.ports]
         self.ports = [listener.getsockname()[1] for listener in listeners]
         self.node = await self.running.enter_async_context(launch(self.options))
-        self.api = NodeApi(self.node)
+        self.api = NodeApi(self.node, self.options.folder.path)
         self.options = replace(self.options, listen=Invite.parse(self.invite).addresses[0])  # For a restart.
         self.site = await serve(self.api, *listeners, self.public_url)
         self.running.push_async_callback(self.site.close)

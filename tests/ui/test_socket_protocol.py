@@ -149,9 +149,11 @@ async def test_a_chat_command_goes_to_its_handler_and_not_to_the_room(venue):
     host.site.hooks.chat_commands["roll"] = lambda _, link, rest: heard.append((link.viewer.name, rest))
     guest = await host.guest("Kofi")
     await guest.tell("chat", text="/roll 6")
-    await guest.tell("chat", text="/shrug")
+    await guest.tell("chat", text="/rol 6")
+    assert (await guest.event("error"))["message"] == "There is no command /rol. There are: /roll."
+    await guest.tell("chat", text="/ shrug")
     await guest.event("chat")
-    assert heard == [("Kofi", "6")] and [line["text"] for line in guest.events("chat")] == ["/shrug"]
+    assert heard == [("Kofi", "6")] and [line["text"] for line in guest.events("chat")] == ["/ shrug"]
 
 
 async def test_tabs_share_a_seat_and_a_hidden_one_does_not_silence_the_other(venue):

@@ -85,5 +85,5 @@ async def _name_the_owner(app: AppState, name: str, *, seat: bool) -> None:
     for game in app.node.games.values():
         game.seats.rename(OWNER, name)
     # While the node is catching up this would wait; the game's page then joins by itself.
-    if seat and app.node.current.ready and not app.node.current.seats.person(OWNER):
-        await app.node.current.seats.join(OWNER, name, SeatKind.OWNER)
+    if seat and game.ready and not (game.seats.person(OWNER) or OWNER in game.seats.sitting_out):
+        await game.seats.join(OWNER, name, SeatKind.OWNER)

@@ -35,11 +35,14 @@ class AppState:
         self._listing: asyncio.Task[None] | None = None
         self._listed: list[Json] = []
         node.on_closed = self._close_channel
+        if self.room.settings.owner_name and not node.owner_name:  # Where 0.1.0 kept it.
+            with suppress(Problem, Refusal):
+                node.rename_owner(self.room.settings.owner_name)
 
     @property
     def owner_name(self) -> str:
         owner = self.node.current.seats.person(OWNER)
-        return owner.name if owner else self.room.settings.owner_name
+        return owner.name if owner else self.node.owner_name
 
     def channel(self, game: GameApi) -> Channel:
         if game.id not in self.channels:

@@ -1,8 +1,11 @@
 """Carries out the frames that pages send, and answers every locking one with its action id."""
 
 import logging
+import re
+from asyncio import Future
 from functools import partial
 from time import monotonic
+from typing import Any
 
 from ui.web.stream.channel import Channel
 from ui.web.stream.clients import Client
@@ -11,6 +14,7 @@ from ui.web.stream.hooks import Command, Hooks
 from ui.web.stream.presence import report_failure
 from zomes.api.errors import Refusal, bad_request
 from zomes.api.game import OWNER
+from zomes.chat import MAX_LINE_CHARS
 
 FLOOD = 500
 """A viewer that has this many frames refused for their rate is disconnected."""
@@ -36,6 +40,7 @@ def handle(hooks: Hooks, channel: Channel, client: Client, text: str | bytes) ->
     if client.closed:
         return
     viewer, locks = client.viewer, False
+    about: Json = {}  # An unlocked command's id, by which its sender can tell that a refusal is for it.
     try:
         message = parse_object(text)
         event, data = message.get("event"), message.get("data")
@@ -45,6 +50,8 @@ def handle(hooks: Hooks, channel: Channel, client: Client, text: str | bytes) ->
         if command is None:
             raise bad_request(f"Unknown event. Send one of: {', '.join(hooks.commands)}.")
         locks = command.locks and viewer.kind is not None
+        if not locks and type(message.get("id")) is str:
+            about = {"id": message["id"][:MAX_ID_CHARS]}
         if locks and not _is_new(client, message.get("id")):
             return _acknowledge(channel, client)
         if not within_rate:
@@ -55,12 +62,13 @@ def handle(hooks: Hooks, channel: Channel, client: Client, text: str | bytes) ->
             raise Refusal("NotRegistered", "Spectators can join and chat. Join first to do that.")
         if data is not None and type(data) is not dict:
             raise bad_request("data must be a JSON object.")
-        command.run(channel, client, data or {})
+        if isinstance(outcome := command.run(channel, client, data or {}), Future):
+            report_failure(outcome, client, **about)
     except Exception as error:
         if not isinstance(error, Refusal):
             log.exception("A command from a page failed")
             error = Refusal("Failed", "That command failed on the node. Its log says why.")
-        client.send(frame("pong/error", describe(error), **({"aid": viewer.aid} if locks else {})))
+        client.send(frame("pong/error", describe(error), **({"aid": viewer.aid} if locks else about)))
     else:
         if locks:
             _acknowledge(channel, client)
@@ -95,8 +103,24 @@ def _leave(channel: Channel, client: Client, _: Json) -> None:
 
 
 def _vote(channel: Channel, client: Client, data: Json) -> None:
-    channel.presence.key_down(client, data.get("move"))
+    channel.presence.key_down(client, data.get("move"), follows=_flag(data, "follow"))
     _note_owner_plays(channel, client)
+
+
+def _switch(channel: Channel, client: Client, data: Json) -> Future[None]:
+    return channel.game.seats.ask_to_switch(client.viewer.id, not _flag(data, "cancel"))
+
+
+def _flag(data: Json, name: str) -> bool:
+    if not isinstance(value := data.get(name, False), bool):
+        raise bad_request(f"{name} must be true or false.")
+    return value
+
+
+def _ping(channel: Channel, client: Client, _: Json) -> None:
+    game = channel.game
+    by_turns = game.found and not game.rules.live
+    client.send(frame("pong/pong", {"nextTurnInMs": game.until_next_turn_ms()} if by_turns else {}))
 
 
 def _note_owner_plays(channel: Channel, client: Client) -> None:
@@ -118,7 +142,7 @@ def _hint(channel: Channel, client: Client, data: Json) -> None:
     report_failure(channel.game.hint(seat.id, data.get("y")), client)
 
 
-def _chat(hooks: Hooks, channel: Channel, client: Client, data: Json) -> None:
+def _chat(hooks: Hooks, channel: Channel, client: Client, data: Json) -> Future[Any] | None:
     text, now = data.get("text"), monotonic()
     if not (client.owners or client.viewer.chats.take(now)):
         raise Refusal("RateLimited", "You are sending too fast. Wait a moment.")
@@ -126,12 +150,16 @@ def _chat(hooks: Hooks, channel: Channel, client: Client, data: Json) -> None:
         name, _, rest = text[1:].partition(" ")
         if chat_command := hooks.chat_commands.get(name):
             chat_command(channel, client, rest.strip())
-            return
+            return None
+        if re.fullmatch(r"\w[\w-]*", name):
+            known = ", ".join(f"/{command}" for command in hooks.chat_commands)
+            advice = f"There are: {known[:MAX_LINE_CHARS]}." if known else "This room has no commands."
+            raise Refusal("NotFound", f"There is no command /{name[:MAX_ID_CHARS]}. {advice}")
     if not channel.room.settings.chat:
         raise Refusal("ChatOff", "The host has switched chat off.")
     if not (client.owners or channel.chats.take(now)):
         raise Refusal("RateLimited", "The chat is busy. Try again in a moment.")
-    report_failure(channel.game.say(client.viewer.id, client.viewer.name, text), client)
+    return channel.game.say(client.viewer.id, client.viewer.name, text)
 
 
 def _no_script(_: Channel, __: Client, ___: Json) -> None:
@@ -140,11 +168,7 @@ def _no_script(_: Channel, __: Client, ___: Json) -> None:
 
 NO_SCRIPT = Command(_no_script, spectators=True)
 """Locks as a script's command would, since its sender cannot know that the script has gone."""
-PING = Command(
-    lambda _, client, __: client.send(b'{"event":"pong/pong","data":{}}'),
-    locks=False,
-    spectators=True,
-)
+PING = Command(_ping, locks=False, spectators=True)
 
 
 def built_in_hooks() -> Hooks:
@@ -153,6 +177,7 @@ def built_in_hooks() -> Hooks:
         "pong/join": Command(_join, spectators=True),
         "pong/leave": Command(_leave),
         "pong/vote": Command(_vote),
+        "pong/switch": Command(_switch),
         "pong/away": Command(_away),
         "pong/hint": Command(_hint, locks=False),
         "pong/chat": Command(partial(_chat, hooks), locks=False, spectators=True),

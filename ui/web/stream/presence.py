@@ -12,6 +12,7 @@ from node.api.game import GameApi
 from node.api.node import NodeApi
 from node.errors import Problem
 from ui.web.guests.saved_seats import SavedSeats
+from ui.web.guests.sitting_out import SavedSittingOut
 from ui.web.stream.clients import Client, Viewer
 from ui.web.stream.frames import describe, frame
 from zomes.api.errors import Refusal
@@ -19,6 +20,7 @@ from zomes.api.game import OWNER, Person, SeatKind
 
 REST_AFTER_S = 2
 """A seat whose pages have all gone stops diluting its team after this; a reload is quicker."""
+OWNERS_INPUT_MS = 1500  # Under REST_AFTER_S, so that the page's own last input does not count.
 KEEP_SEAT_S = 600
 KEEP_SPECTATOR_S = 60
 MAX_ABSENT = 10_000
@@ -31,6 +33,7 @@ class Presence:
         self._game = game
         self._seats = game.seats
         self.saved = SavedSeats(node, game.id.hex())
+        self._sitting_out = SavedSittingOut(node, game)
         self.viewers: dict[str, Viewer] = {}
         # Each in the order of its deadlines, which are the values.
         self._fading: OrderedDict[Viewer, float] = OrderedDict()
@@ -105,9 +108,9 @@ class Presence:
         for each in viewer.clients:
             each.move = None
 
-    def key_down(self, client: Client, move: Any) -> None:
+    def key_down(self, client: Client, move: Any, *, follows: bool) -> None:
         viewer = client.viewer
-        report_failure(self._game.key_down(viewer.id, move), client)
+        report_failure(self._game.key_down(viewer.id, move, follows=follows), client)
         client.move, client.away = move, False
         if viewer.clients[-1] is not client:  # The newest input is kept last, and decides.
             viewer.clients.remove(client)
@@ -118,8 +121,7 @@ class Presence:
         viewer = client.viewer
         if client.move is not None:
             self.send_move(viewer)
-        # The owner may be playing through the HTTP API, with a page that only watches.
-        if viewer.is_guest or client.move is not None:
+        if viewer.kind:
             _set_deadline(self._fading, viewer, REST_AFTER_S)
 
     def send_move(self, viewer: Viewer) -> None:
@@ -140,7 +142,8 @@ class Presence:
     def tick(self, now: float) -> None:
         for viewer in _due(self._fading, now):
             if all(client.lapsed or client.away for client in viewer.clients):
-                self._seats.rest(viewer.id)
+                # The owner may be playing through the HTTP API, with a page that only watched.
+                self._seats.rest(viewer.id, 0 if viewer.is_guest else OWNERS_INPUT_MS)
         for viewer in [*_due(self._absent_seated, now), *_due(self._absent_watching, now)]:
             self.dismiss(viewer)
         self.save()
@@ -148,6 +151,7 @@ class Presence:
     def save(self) -> None:
         with suppress(Problem):  # A full disk is reported where it stops play; the seats are saved later.
             self.saved.save()
+            self._sitting_out.save()
 
     def _mark_absent(self, viewer: Viewer) -> None:
         if viewer.id == OWNER or self.viewers.get(viewer.id) is not viewer:
@@ -160,13 +164,14 @@ class Presence:
             self.dismiss(next(iter(absent)))
 
 
-def report_failure(outcome: Future[Any], client: Client) -> None:
+def report_failure(outcome: Future[Any], client: Client, **top_level: object) -> None:
     """A command can still be refused when its turn in the queue comes, after it was acknowledged."""
 
     def report(done: Future[Any]) -> None:
         error = None if done.cancelled() else done.exception()
         if isinstance(error, Refusal):
-            client.send(frame("pong/error", describe(error)))
+            if error.code != "NotRegistered":  # Whoever has left knows that their last vote went with them.
+                client.send(frame("pong/error", describe(error), **top_level))
         elif error:
             log.error("A queued command failed", exc_info=error)
 

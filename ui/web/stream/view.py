@@ -128,6 +128,8 @@ class GameView:
             "role": viewer.kind.value,
         }
         seat = {"team": self.side_of(viewer), "idle": bool(person and person.idle)}
+        seat["switching"] = bool(person and person.switching)
+        seat["sittingOut"] = viewer.id in self._game.seats.sitting_out
         return b'"you":' + orjson.dumps(you | seat)
 
     def _masked(self, event: Event) -> Json:
