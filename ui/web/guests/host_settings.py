@@ -36,6 +36,7 @@ class HostSettings:
     code: str = field(default_factory=new_code)
     moderator_key: str = field(default_factory=new_key)
     owner_name: str = ""
+    """As 0.1.0 stored it. The data folder has it now."""
     address: str = ""
     """The one that the host chose for the QR code."""
     locked: bool = False

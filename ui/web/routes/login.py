@@ -81,9 +81,8 @@ def _guests_cookie(request: web.Request, name: str) -> str:
 
 
 async def _name_the_owner(app: AppState, name: str, *, seat: bool) -> None:
-    app.room.change(owner_name=name)
-    for game in app.node.games.values():
-        game.seats.rename(OWNER, name)
+    app.node.rename_owner(name)
+    game = app.channel(app.node.current).game  # Its channel knows who left before a restart.
     # While the node is catching up this would wait; the game's page then joins by itself.
     if seat and game.ready and not (game.seats.person(OWNER) or OWNER in game.seats.sitting_out):
         await game.seats.join(OWNER, name, SeatKind.OWNER)
