@@ -2,8 +2,22 @@
 
 from crdt.pong.sight import Sight
 from crdt.pong.tallies import ABSTAIN, DOWN, STAY, UP
+from node.scripting.faults import FaultHandle
 from node.scripting.handles import Game, Pending, Player
 from node.scripting.script import Data, Script
 from zomes.api.errors import Refusal
 
-__all__ = ["ABSTAIN", "DOWN", "STAY", "UP", "Data", "Game", "Pending", "Player", "Refusal", "Script", "Sight"]
+__all__ = [
+    "ABSTAIN",
+    "DOWN",
+    "STAY",
+    "UP",
+    "Data",
+    "FaultHandle",
+    "Game",
+    "Pending",
+    "Player",
+    "Refusal",
+    "Script",
+    "Sight",
+]

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 from crdt.pong.sight import Policy
+from node.scripting.faults import FaultHandler
 from node.scripting.handles import Game, Player
 
 Data = dict[str, Any]
@@ -40,6 +41,7 @@ class Script:
         self.chat_commands: dict[str, ChatHandler] = {}
         self.listeners: dict[str, list[Listener]] = {}
         self.on_reconnect: Reconnect | None = None
+        self.faults: dict[str, FaultHandler] = {}
 
     def bot(self, brain: Policy) -> Policy:
         """Be a bot, named after the file. Each turn `brain(sight)` returns UP, STAY, DOWN or ABSTAIN."""
@@ -71,6 +73,21 @@ class Script:
         """`callback(player, resume)` returns fields to add to `pong/resume`, or False to turn them away."""
         self.on_reconnect = _taking(callback, "player", "resume")
         return callback
+
+    def fault(self, name: str) -> Callable[[FaultHandler], FaultHandler]:
+        """Let a scenario say `do = NAME`, which runs `async def handler(fault)` in the simulator."""
+        if not isinstance(name, str) or not re.fullmatch(r"[a-z\d_-]{1,32}", name):
+            raise ValueError(
+                'a fault needs a name of up to 32 small letters, digits, - or _, such as ("flap")'
+            )
+
+        def enter(handler: FaultHandler) -> FaultHandler:
+            if not inspect.iscoroutinefunction(handler) or len(inspect.signature(handler).parameters) != 1:
+                raise TypeError("a fault is an async def that takes (fault)")
+            self.faults[name] = handler
+            return handler
+
+        return enter
 
     def call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         """Call the newest version of another script: "file.function", or just "file" for its bot."""

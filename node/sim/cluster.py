@@ -29,17 +29,17 @@ PORT = 47470
 
 
 class SimWorld(World):
-    def __init__(self, random: Random, check: Callable[[Entry], None]) -> None:
+    def __init__(self, random: Random, check: Callable[[Entry], None], true_ms: Callable[[], int]) -> None:
         self.random = random
         self.check_signature = check
         self.skew_ms = 0
-        self._loop = asyncio.get_running_loop()
+        self._true_ms = true_ms
 
     def well_signed(self, entries: list[Entry]) -> set[bytes]:
         return set()  # The machines share their checks instead.
 
     def wall_ms(self) -> int:
-        return EPOCH_MS + int(self._loop.time() * 1000 + 1e-4) + self.skew_ms
+        return self._true_ms() + self.skew_ms
 
     async def resolve(self, host: str) -> list[str]:
         return []
@@ -51,11 +51,16 @@ class Machine:
         self._loop = cast(VirtualLoop, asyncio.get_running_loop())
         self.number = number
         self.address = cluster.new_address()
-        self.world = SimWorld(Random(cluster.random.getrandbits(64)), cluster.check_signature)
+        cluster.numbers[self.address] = number
+        self.world = SimWorld(
+            Random(cluster.random.getrandbits(64)), cluster.check_signature, cluster.true_ms
+        )
         self.key = SigningKey(cluster.random.randbytes(32))
         self.secret = cluster.secret
         self.store = Store()
-        self.running = self.asleep = False
+        self.running = False
+        self.asleep = False
+        """Its timers are held back, by sleep or a stall."""
         self.context = copy_context()
         """What is started within this stops while the machine sleeps."""
         self.context.run(OWNER.set, self)
@@ -100,18 +105,27 @@ class Machine:
         return self.context.copy().run(self.game.bots.add, self.api.scripts.bot(name), name, team)
 
     def crash(self) -> None:
-        self.wake()
-        self.running = False
+        self._halt()
         self.node.crash()
 
     def quit(self) -> None:
+        self._halt()
+        self.node.close()
+
+    def _halt(self) -> None:
+        self._socket.backlog = None
         self.wake()
         self.running = False
-        self.node.close()
 
     def sleep(self) -> None:
         self.asleep = True
         self._socket.close()
+        self._loop.suspend(self)
+
+    def freeze(self) -> None:
+        """As under SIGSTOP: datagrams wait in the socket, and are read after the timers that fell due."""
+        self.asleep = True
+        self._socket.backlog = self._socket.backlog or []
         self._loop.suspend(self)
 
     def wake(self) -> None:
@@ -119,21 +133,25 @@ class Machine:
             self.asleep = False
             self._cluster.network.sockets[self.address] = self._socket
             self._loop.resume(self)
+            self._loop.call_later(0, self._socket.read_backlog)
 
     async def stall(self, seconds: float) -> None:
-        """As under SIGSTOP: datagrams wait in the socket, and are read after the timers that fell due."""
-        self._socket.backlog = []
-        self._loop.suspend(self)
+        self.freeze()
         await asyncio.sleep(seconds)
-        self._loop.resume(self)
-        self._loop.call_later(0, self._socket.read_backlog)
+        self.wake()
 
     def move(self) -> None:
         """Take a new address, without the node being told."""
-        self._socket.close()
-        self.address = self._socket.address = self._cluster.new_address()
-        if self.running and not self.asleep:
-            self._cluster.network.sockets[self.address] = self._socket
+        sockets, before, self.address = (
+            self._cluster.network.sockets,
+            self.address,
+            self._cluster.new_address(),
+        )
+        self._cluster.numbers[self.address] = self.number
+        if self.running:
+            self._socket.address = self.address
+        if socket := sockets.pop(before, None):
+            sockets[self.address] = socket
 
     def backup(self) -> Store:
         if self.running:
@@ -149,10 +167,18 @@ class Cluster:
         self.network = Network(Random(self.random.getrandbits(64)), latency_ms, loss)
         self.secret = self.random.randbytes(SECRET_BYTES)
         self.machines: list[Machine] = []
+        self.numbers: dict[Address, int] = {}
+        """Whose each address is, or was."""
+        self.skipped_ms = 0
+        """Time that passed on the calendar while every machine was off or asleep."""
+        self._loop = asyncio.get_running_loop()
         self._addresses = 0
         self._verified: FIFOCache[bytes, float] = FIFOCache(16384)
         self.spared_cpu_s = 0.0
         """What real machines would have spent on the checks that these share."""
+
+    def true_ms(self) -> int:
+        return EPOCH_MS + self.skipped_ms + int(self._loop.time() * 1000 + 1e-4)
 
     def check_signature(self, entry: Entry) -> None:
         """The same bytes get the same verdict on every machine, so each is checked once."""

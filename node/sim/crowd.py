@@ -24,10 +24,14 @@ async def host_guests(machine: Machine, count: int) -> None:
         with suppress(Refusal):  # The rules' max_seats is reached.
             seats.join(guest, guest, SeatKind.GUEST)
     memory: dict[str, Any] = {}
-    for batch in cycle(range(BATCHES)):
-        court, now = machine.state.position().court, game.now
-        moves = [strong(look(game.rules, court, team, now, random, memory)) for team in (LEFT, RIGHT)]
-        for guest in guests[batch::BATCHES]:
-            if seat := seats.person(guest):
-                seats.hold(guest, moves[seat.team] * (-1 if random.random() < WRONG_PRESSES else 1))
-        await asyncio.sleep(INPUT_EVERY_S / BATCHES)
+    try:
+        for batch in cycle(range(BATCHES)):
+            court, now = machine.state.position().court, game.now
+            moves = [strong(look(game.rules, court, team, now, random, memory)) for team in (LEFT, RIGHT)]
+            for guest in guests[batch::BATCHES]:
+                if seat := seats.person(guest):
+                    seats.hold(guest, moves[seat.team] * (-1 if random.random() < WRONG_PRESSES else 1))
+            await asyncio.sleep(INPUT_EVERY_S / BATCHES)
+    finally:
+        for guest in guests if seats.ready else ():
+            seats.remove(guest)

@@ -4,20 +4,30 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
 from statistics import median_high
+from typing import NamedTuple
 
 from crdt.entry import Entry
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
 from node.api.game import OVERRULED
+from node.sim.checks.history import outcome
+from node.sim.checks.referee import Referee
 from node.sim.cluster import Machine
-from node.sim.history import outcome
-from node.sim.referee import Referee
 from node.sim.run_state import RunState
 from zomes.voting.attestation import ATTESTATION
 from zomes.voting.votes import VOTE
 
 AGREE_LAG_MS = 500
 """Nodes are compared on a turn this old, plus the latency: newer votes are still on their way."""
+
+
+class Episode(NamedTuple):
+    """A fault or an evening, as it happened."""
+
+    name: str
+    nodes: tuple[int, ...]
+    began: float
+    ended: float
 
 
 @dataclass
@@ -30,7 +40,8 @@ class Series:
     """When a shown return or point changed, and how old it was."""
     traffic: list[tuple[float, float]] = field(default_factory=list)
     """Bytes out and in for each node, per second of play."""
-    faults: list[tuple[str, float, float]] = field(default_factory=list)
+    faults: list[Episode] = field(default_factory=list)
+    evenings: list[Episode] = field(default_factory=list)
 
 
 class Measurements:
@@ -46,6 +57,7 @@ class Measurements:
         self._since: dict[tuple[str, object], float] = {}
         self._shown: dict[Machine, Mark] = {}
         self._attested: dict[Machine, Mark] = {}
+        self._traffic: dict[Machine, list[Counter[str]]] = {}
 
     def attach(self, machine: Machine) -> None:
         """Follow a player's node that has just started."""
@@ -58,6 +70,7 @@ class Measurements:
                 self.series.delays_ms[round(1000 * (self._run.time - signed[3]))] += 1
 
         node.replica.on_entry = arrived
+        self._traffic.setdefault(machine, []).append(node.wire.traffic)
         node.signer.on_signed.append(partial(self._signed, machine))
         machine.runner.on_tick.append(partial(self._tick, machine))
         self._shown.pop(machine, None)
@@ -87,6 +100,10 @@ class Measurements:
         lead = sum(both[LEFT].counts.people - both[RIGHT].counts.people for both in teams)
         self._lasting("uneven_s", None, abs(lead) > 1)
         return agreeing == len(honest)
+
+    def traffic(self) -> dict[Machine, Counter[str]]:
+        """Each player's so far, over all its restarts."""
+        return {m: sum(self._traffic[m], Counter()) for m in self._run.cluster.machines if m in self._traffic}
 
     def stretch(self, figure: str, seconds: float) -> None:
         self.longest[figure] = max(self.longest.get(figure, 0.0), round(seconds, 2))

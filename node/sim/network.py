@@ -4,16 +4,25 @@ import asyncio
 from collections.abc import Callable
 from contextvars import copy_context
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 from node.net.address import Address
 
 MAPPING_LIFE_S = 30.0
 LAN_MS = 1.0
+BACKLOG_DATAGRAMS = 2048
 HELD_BACK_MS = 100.0
 """A reordered or duplicated datagram is late by up to this, plus the latency once more."""
 
 Filter = Callable[[Address, Address, bytes], bool]
+
+
+class BadLink(NamedTuple):
+    """Replaces the network's loss or latency for all that some machines send and receive."""
+
+    serves: Callable[[Address], bool]
+    loss: float | None
+    latency_ms: float | None
 
 
 class Nat:
@@ -49,6 +58,7 @@ class Network:
         self.blocked: Filter = lambda source, target, datagram: False
         self.filters: list[Filter] = []
         """Like `blocked`, each drops what it is true of. All see machines' own addresses, not routers'."""
+        self.bad_links: list[BadLink] = []
         self.sockets: dict[Address, Socket] = {}
         self.behind: dict[Address, Nat] = {}
         self._routers: dict[str, Nat] = {}
@@ -61,14 +71,15 @@ class Network:
 
     def send(self, source: Address, target: Address, datagram: bytes) -> None:
         seen_from, router = source, self.behind.get(source)
-        delay_ms = self.latency_ms + self.jitter_ms * (2 * self._random.random() - 1)
+        loss, latency_ms = self._quality(source, target) if self.bad_links else (self.loss, self.latency_ms)
+        delay_ms = latency_ms + self.jitter_ms * (2 * self._random.random() - 1)
         if target in self.behind:
             if self.behind[target] is not router:
                 return
             delay_ms = LAN_MS
         elif router:
             seen_from = router.outward(source, target, self._loop.time())
-        if self._random.random() < self.loss:
+        if self._random.random() < loss:
             return
         delays_ms = [delay_ms]
         if self.reorder and self._random.random() < self.reorder:
@@ -78,6 +89,14 @@ class Network:
         for delay_ms in delays_ms:
             due = self._loop.time() + max(delay_ms, 0.05) / 1000
             self._loop.call_at(due, self._deliver, source, seen_from, target, datagram)
+
+    def _quality(self, source: Address, target: Address) -> tuple[float, float]:
+        """Loss and latency. Of several bad links on the way, the worst counts."""
+        links = [link for link in self.bad_links if link.serves(source) or link.serves(target)]
+        return (
+            max((link.loss for link in links if link.loss is not None), default=self.loss),
+            max((link.latency_ms for link in links if link.latency_ms is not None), default=self.latency_ms),
+        )
 
     def _held_back_ms(self) -> float:
         return self._random.uniform(0, HELD_BACK_MS + self.latency_ms)
@@ -111,7 +130,7 @@ class Socket(asyncio.DatagramTransport):
     def receive(self, datagram: bytes, source: Address) -> None:
         if self.backlog is None:
             self._context.run(self._protocol.datagram_received, datagram, source)
-        else:
+        elif len(self.backlog) < BACKLOG_DATAGRAMS:
             self.backlog.append((datagram, source))
 
     def read_backlog(self) -> None:

@@ -9,7 +9,7 @@ from string import Template
 from typing import Any
 
 from node.sim.figures import FIGURES
-from node.sim.measurements import Series
+from node.sim.measurements import Episode, Series
 
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 520, 250, 56, 16, 20, 42
 DELAY_BINS = 40
@@ -66,9 +66,9 @@ class Plot:
         places = sorted({(self.x(x), self.y(y)) for x, y in points})
         self._parts += [f'<circle cx="{x}" cy="{y}" r="3"/>' for x, y in places]
 
-    def shade(self, faults: Sequence[tuple[str, float, float]]) -> None:
+    def shade(self, faults: Sequence[Episode]) -> None:
         free_from = 0.0
-        for name, began, ended in sorted(faults, key=lambda fault: fault[1]):
+        for name, _, began, ended in sorted(faults, key=lambda fault: fault.began):
             self.bar("fault", began, ended, self._y_most, name)
             if (x := self.x(began)) >= free_from:
                 self._parts.append(f'<text x="{x}" y="{TOP - 6}">{escape(name)}</text>')

@@ -1,15 +1,22 @@
 """A run as faults see it: machines can be started and stopped, under the eyes of the checks."""
 
+import asyncio
+from typing import TypeVar
+
 from node.errors import Problem
+from node.sim.checks.check import Check
+from node.sim.checks.referee import Referee
+from node.sim.checks.registry import CHECKS
 from node.sim.cluster import Machine
 from node.sim.crowd import host_guests
 from node.sim.measurements import Measurements
-from node.sim.referee import Referee
 from node.sim.run_state import RunState
 from node.sim.scenario import Scenario
 from zomes.api.errors import Refusal
 
 SEEDS = 3
+
+C = TypeVar("C", bound=Check)
 
 
 class Run(RunState):
@@ -17,12 +24,21 @@ class Run(RunState):
         super().__init__(scenario, seed, tracing)
         self.referee = Referee(self)
         self.measured = Measurements(self, self.referee)
+        self.checks = [check(self) for check in CHECKS]
+        self._down: set[Machine] = set()
+        """Stopped by a fault, so that no evening starts them."""
+        self._crowds: dict[Machine, asyncio.Task[None]] = {}
 
-    def start(self, machine: Machine) -> None:
-        """With an invite to a few nodes that are up, as a person would ask for."""
-        if machine.running:
+    def check(self, kind: type[C]) -> C:
+        """For a fault that must tell its check what it did."""
+        return next(check for check in self.checks if isinstance(check, kind))
+
+    def start(self, machine: Machine, hosts: list[Machine] | None = None) -> None:
+        """With an invite to its hosts, or to a few nodes that are up, as a person would ask for."""
+        self._down.discard(machine)
+        if machine.running or machine in self.absent:
             return
-        up = [m for m in self.cluster.running if m.address not in self.cluster.network.behind]
+        up = hosts or [m for m in self.cluster.running if m.address not in self.cluster.network.behind]
         plays = not self.scenario.players <= machine.number < self.scenario.nodes
         machine.start(*self.random.sample(up, min(len(up), SEEDS)), game=self.game if plays else None)
         self.trace("start", node=machine.number)
@@ -32,21 +48,48 @@ class Run(RunState):
             self.game = machine.found(self.scenario.rules)
         if plays:
             self.measured.attach(machine)
+            for check in self.checks:
+                check.started(machine)
             if self.playing.is_set():
-                machine.context.run(self.seat, machine)
+                self.seat(machine)
 
     def stop(self, machine: Machine, *, politely: bool = False) -> None:
-        if machine.running:
-            (machine.quit if politely else machine.crash)()
-            self.stopped.setdefault(machine, self.time)
-            self.trace("stop", node=machine.number)
+        self._down.add(machine)
+        self._stop(machine, politely)
+
+    def arrive(self, machine: Machine) -> None:
+        self.absent.discard(machine)
+        if machine not in self._down:
+            self.start(machine)
+
+    def go_home(self, machine: Machine) -> None:
+        """A machine that is asleep stays so, with its node still in memory."""
+        self.absent.add(machine)
+        if not machine.asleep:
+            self._stop(machine, politely=True)
 
     def seat(self, machine: Machine) -> None:
+        if machine in self.watching or not (machine.running and machine.node.runners):
+            return
         if self.scenario.guests:
-            machine.node.tasks.spawn(host_guests(machine, self.scenario.guests))
+            hosting = host_guests(machine, self.scenario.guests)
+            self._crowds[machine] = machine.context.run(machine.node.tasks.spawn, hosting)
         else:
             name = self.scenario.brains[machine.number % len(self.scenario.brains)]
             try:
                 machine.add_bot(name)
             except Refusal as refusal:
                 raise Problem(refusal.message) from refusal
+
+    def unseat(self, machine: Machine) -> None:
+        self.watching.add(machine)
+        if crowd := self._crowds.pop(machine, None):
+            crowd.cancel()
+        for seat_id in list(machine.runner.bots.bots) if machine in self.players else ():
+            machine.context.copy().run(machine.runner.bots.remove, seat_id)
+
+    def _stop(self, machine: Machine, politely: bool) -> None:
+        if machine.running:
+            (machine.quit if politely else machine.crash)()
+            self.stopped.setdefault(machine, self.time)
+            self.trace("stop", node=machine.number)

@@ -30,6 +30,19 @@ class RunState:
         """Those that a fault has touched. The others are spared."""
         self.stopped: dict[Machine, float] = {}
         """When each first stopped."""
+        self.absent: set[Machine] = set()
+        """Those that do not come this evening."""
+        self.watching: set[Machine] = set()
+        """Those that have left their seats."""
+        self.visitors: set[Machine] = set()
+        self.excluded: set[Machine] = set()
+        """Those that run, but are no longer players: they need not agree, nor be able to vote."""
+        self.hindrances = 0
+        """How many faults that hinder settling are on."""
+        self.broken: dict[str, str] = {}
+        """The first breach of each promise."""
+        self.waived: dict[str, str] = {}
+        """Promises whose conditions this run has left, each with the reason."""
         self.events: list[dict[str, Any]] = []
         self.costs: dict[str, float] = {}
         self.playing = asyncio.Event()
@@ -45,11 +58,20 @@ class RunState:
 
     @property
     def players(self) -> list[Machine]:
-        return [machine for machine in self.cluster.running if machine.node.runners]
+        return [
+            machine
+            for machine in self.cluster.running
+            if machine.node.runners and machine not in self.excluded
+        ]
 
     @property
     def honest(self) -> list[Machine]:
         return [machine for machine in self.players if machine not in self.cheaters]
+
+    def broke(self, promise: str, how: str) -> None:
+        if promise not in self.broken and promise not in self.waived:
+            self.broken[promise] = f"{promise}: {how}, at {self.time:.1f} s"
+            self.trace("broken", promise=promise, how=how)
 
     def trace(self, event: str, **details: object) -> None:
         if self._tracing:

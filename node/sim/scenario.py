@@ -24,6 +24,18 @@ class Fault(NamedTuple):
     """Seconds into play. With none, it is so from the start."""
     lasting: Span | None = None
     by: Span | None = None
+    groups: tuple[tuple[int, ...], ...] = ()
+    """The nodes again, as a split divides them."""
+    loss: float | None = None
+    latency: float | None = None
+    how_many: int = 0
+
+
+class Evening(NamedTuple):
+    nodes: tuple[int, ...]
+    seconds: float
+    gap_hours: float = 24
+    """Since the evening before."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,9 @@ class Scenario:
     cpu: bool = False
     sweep: int = 3
     """How many seeds the full sweep gives this scenario."""
+    seed: int = 1
+    evenings: tuple[Evening, ...] = ()
+    """One after another, on the same count of seconds as the faults. Then everybody comes."""
     faults: tuple[Fault, ...] = ()
     at_most: Mapping[str, float] = field(default_factory=dict)
     at_least: Mapping[str, float] = field(default_factory=dict)
@@ -60,8 +75,14 @@ class Scenario:
         ]
 
     def check(self) -> None:
-        """Whether the faults fit the nodes and the time, which options may have changed."""
+        """Whether the evenings and faults fit the nodes and the time, which options may have changed."""
         known = self.nodes
+        if (lived := sum(evening.seconds for evening in self.evenings)) > self.seconds + 1e-6:
+            raise Mistake(f"the evenings last {lived:g} s, so seconds must be at least that")
+        if (last := max((max(evening.nodes) for evening in self.evenings), default=0)) >= known:
+            raise Mistake(f"an evening names node {last}, but the nodes are 0 to {known - 1}")
+        if self.evenings and self.evenings[0].nodes[0] >= self.players:
+            raise Mistake("the first evening needs a player, who founds the game")
         for fault in self.faults:
             if fault.at and fault.at[1] > self.seconds:
                 raise Mistake(f"{fault.do} comes at {fault.at[1]:g} s, so seconds must be at least that")

@@ -3,19 +3,22 @@
 import asyncio
 import gc
 import time
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from node.sim.cluster import until
-from node.sim.faults import FAULTS, FROM_THE_START, HARMLESS, NEVER_END
+from node.sim.cluster import Machine, until
+from node.sim.faults.registry import FAULTS
+from node.sim.faults.scripted import scripted_faults
 from node.sim.loop import run_virtually
-from node.sim.measurements import Series
+from node.sim.measurements import Episode, Series
 from node.sim.run import Run
 from node.sim.scenario import Fault, Scenario
 from node.sim.verdict import conclude
 from node.tasks import wait_for_event
 
+HOUR_MS = 3_600_000
 SAMPLE_S = 0.2
 AUDIT_EVERY = 10  # samples
 ARRIVALS_PER_S = 50
@@ -34,9 +37,11 @@ class Simulation(Run):
     def __init__(self, scenario: Scenario, seed: int, tracing: bool) -> None:
         super().__init__(scenario, seed, tracing)
         self._healed = asyncio.Event()
+        self._regulars = self.cluster.machines[: scenario.nodes]
         self._faults_on = 0
         self._calm_since: float | None = None
         self._agreed = False
+        self._kinds = scripted_faults(scenario.scripts) | FAULTS
 
     async def play(self, progress: Callable[[float], None]) -> Result:
         faults = [self.tasks.spawn(self._inflict(fault)) for fault in self.scenario.faults]
@@ -44,7 +49,7 @@ class Simulation(Run):
         self.play_began = self._loop.time()
         self.playing.set()
         for machine in self.players:
-            machine.context.run(self.seat, machine)
+            self.seat(machine)
         sampling = self.tasks.spawn(self._sample_forever(progress))
         await self._play_and_weigh()
         self.trace("heal")
@@ -59,9 +64,10 @@ class Simulation(Run):
         return Result(figures, self.measured.series, self.events)
 
     async def _gather(self) -> None:
-        for machine in self.cluster.machines[: self.scenario.nodes]:
+        self.absent.update(self._regulars)
+        for machine in self._present(0):
             await asyncio.sleep(1 / ARRIVALS_PER_S)
-            self.start(machine)
+            self.arrive(machine)
         players = self.players
 
         def linked() -> bool:
@@ -70,17 +76,44 @@ class Simulation(Run):
         with suppress(TimeoutError):  # Those that are cut off join when they can.
             await until(linked, PATIENCE_S / 2)
 
+    def _present(self, evening: int) -> list[Machine]:
+        evenings = self.scenario.evenings
+        return (
+            [self._regulars[n] for n in evenings[evening].nodes]
+            if evening < len(evenings)
+            else self._regulars
+        )
+
+    async def _live(self) -> None:
+        """Between evenings only the calendar moves, so a month costs nothing."""
+        for number, evening in enumerate(self.scenario.evenings):
+            if number:
+                for machine in self.cluster.running:
+                    self.go_home(machine)
+                self.cluster.skipped_ms += round(evening.gap_hours * HOUR_MS)
+                for machine in self._present(number):
+                    self.arrive(machine)
+            began = self.time
+            self.trace("evening", nodes=evening.nodes, gap_hours=evening.gap_hours * bool(number))
+            await asyncio.sleep(evening.seconds)
+            self.measured.series.evenings.append(
+                Episode(f"evening {number + 1}", evening.nodes, began, self.time)
+            )
+        for machine in [m for m in self.cluster.machines if m in self.absent and m not in self.visitors]:
+            self.arrive(machine)
+        await asyncio.sleep(max(self.scenario.seconds - self.time, 0) + 1e-6)
+
     async def _play_and_weigh(self) -> None:
-        nodes = {machine: machine.node for machine in self.players}
-        before = [node.wire.traffic.copy() for node in nodes.values()]
+        before = self.measured.traffic()
         cpu_before = time.process_time() + self.cluster.spared_cpu_s
-        await asyncio.sleep(self.scenario.seconds + 1e-6)
+        await self._live()
         seconds = max(self.scenario.seconds, SAMPLE_S)
         cpu_s = time.process_time() + self.cluster.spared_cpu_s - cpu_before
         self.costs["cpu_share"] = round(cpu_s / seconds / self.scenario.nodes, 4)
-        for node, earlier in zip(nodes.values(), before, strict=True):
-            used = node.wire.traffic - earlier
-            self.measured.series.traffic.append((used["bytes out"] / seconds, used["bytes in"] / seconds))
+        for machine, traffic in self.measured.traffic().items():
+            if machine.number < self.scenario.nodes:
+                used = traffic - before.get(machine, Counter())
+                self.measured.series.traffic.append((used["bytes out"] / seconds, used["bytes in"] / seconds))
 
     async def _play_on(self) -> None:
         """Whoever is left must come to agree, and be able to vote."""
@@ -91,12 +124,13 @@ class Simulation(Run):
 
         with suppress(TimeoutError):
             await until(
-                lambda: self._agreed and not silent(), PATIENCE_S + 5 * self.scenario.rules.turn_ms / 1000
+                lambda: self._agreed and not (silent() or any(c.waiting(self.honest) for c in self.checks)),
+                PATIENCE_S + 5 * self.scenario.rules.turn_ms / 1000,
             )
         if self._calm_since is not None:
             self.measured.stretch("heal_s", self.time - self._calm_since)
         if numbers := silent():
-            self.referee.broke("plays-on", f"node {numbers[0]} could not vote after the healing")
+            self.broke("plays-on", f"node {numbers[0]} could not vote after the healing")
 
     async def _sample_forever(self, progress: Callable[[float], None]) -> None:
         samples = 0
@@ -115,28 +149,33 @@ class Simulation(Run):
                 if samples % AUDIT_EVERY == 0:
                     machine = self.random.choice(live)
                     self.referee.audit(machine)
+            for check in self.checks:
+                await check.look(live)
             progress(self.time)
 
     async def _inflict(self, fault: Fault) -> None:
-        if fault.at or fault.do not in FROM_THE_START:
+        kind = self._kinds[fault.do]
+        if fault.at or not kind.from_the_start:
             await self.playing.wait()
             await asyncio.sleep(self.random.uniform(*fault.at or (0, 0)))
         machines = [self.cluster.machines[number] for number in fault.nodes]
-        if fault.do not in HARMLESS:
+        if not kind.harmless:
             self.troubled.update(machines)
         began = self.time
         self._faults_on += 1
+        self.hindrances += kind.hinders
         self._calm_since = None
         self.trace("fault", do=fault.do, nodes=fault.nodes)
-        with FAULTS[fault.do](self, machines, fault):
+        with kind.begin(self, machines, fault):
             if fault.lasting:
                 await self.playing.wait()
                 await wait_for_event(self._healed, self.random.uniform(*fault.lasting))
-            elif fault.do not in NEVER_END:
+            elif not kind.instant:
                 await self._healed.wait()
         self.trace("fault over", do=fault.do, nodes=fault.nodes)
-        self.measured.series.faults.append((fault.do, began, self.time))
+        self.measured.series.faults.append(Episode(fault.do, fault.nodes, began, self.time))
         self._faults_on -= 1
+        self.hindrances -= kind.hinders
         if not self._faults_on:
             self._calm_since = self.time
 

@@ -64,9 +64,9 @@ async def conclude(run: Run) -> dict[str, Any]:
     digests, missing = _digests(honest), referee.missing(honest)
     converged = len(digests) <= 1 and all(machine.game.ready for machine in honest)
     if not converged:
-        referee.broke("same-state", "the nodes did not reach one state after the healing")
+        run.broke("same-state", "the nodes did not reach one state after the healing")
     if missing or figures["unread"]:
-        referee.broke("kept", f"{len(missing) + figures['unread']} acknowledged entries are lost")
+        run.broke("kept", f"{len(missing) + figures['unread']} acknowledged entries are lost")
     honest = [machine for machine in honest if machine.game.found]
     referee.close(honest)
 
@@ -96,9 +96,11 @@ async def conclude(run: Run) -> dict[str, Any]:
         "relayed": sum(not link.direct for machine in honest for link in machine.runner.peers.alive()),
         "seats": sum(m.runner.seats.counts(team).people for m in honest[:1] for team in (LEFT, RIGHT)),
     }
+    for check in run.checks:
+        await check.close(honest)
     if not run.scenario.cpu:  # It is the one figure that differs between two runs of a seed.
         del figures["cpu_share"]
     figures = with_rates(figures)
-    broken = [*referee.broken.values(), *run.scenario.missed(figures)]
+    broken = [*run.broken.values(), *run.scenario.missed(figures)]
     digest = min(digests) if converged and digests else None
     return {"seed": run.seed, "converged": converged, "digest": digest, "broken": broken, **figures}

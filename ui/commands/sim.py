@@ -18,9 +18,10 @@ from node.errors import Problem
 from node.sim.figures import FIGURES
 from node.sim.report import report
 from node.sim.scenario import Mistake, Scenario
-from node.sim.scenario_file import number, read_scenario, shipped
+from node.sim.scenario_file import read_scenario, shipped
 from node.sim.simulate import Result, simulate
 from node.sim.sweep import summarise, sweep
+from node.sim.values import number
 from node.toml_files import read_rules
 from ui.commands import duel
 from ui.commands.common import add_scripts, command_line

@@ -10,8 +10,9 @@ from node.net.seal import Sealer
 from node.runner.balancing import Balancer
 from node.runner.events import PlayEvents
 from node.runner.runner import Runner
-from node.sim import cluster, referee, verdict
+from node.sim import cluster, verdict
 from node.sim import simulate as running
+from node.sim.checks import referee
 from node.sim.scenario import Scenario
 from node.storage import replica
 from node.storage.store import Store

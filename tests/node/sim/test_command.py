@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from node.sim.faults import FAULTS
+from node.sim.faults.registry import FAULTS
 from node.sim.scenario_file import shipped
 from ui.cli import main
 

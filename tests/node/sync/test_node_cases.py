@@ -10,8 +10,8 @@ from crdt.pong.rules import CLASSIC
 from crdt.pong.tallies import DOWN, UP
 from node.dht.replication import REPUBLISH_EVERY_S
 from node.runner.game_state import GameState
-from node.sim.cheats import Cheater
 from node.sim.cluster import Cluster, until
+from node.sim.faults.cheats import Cheater
 from node.storage.store import Store
 from tests.conftest import virtually
 from tests.node.sim.helpers import (

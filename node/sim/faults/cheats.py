@@ -1,16 +1,16 @@
 """Invited players who break the rules. Each runs a real node, and signs what that node never would."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 from crdt.entry import SIGNATURE_BYTES, Entry, entry_id, sign
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
 from crdt.pong.tallies import DOWN, MOVES, SINGLE, UP
 from node.sim.cluster import Machine
+from node.sim.faults.kind import FaultKind, keep_doing
 from node.sim.run import Run
 from node.sync.repair import entry_messages
 from zomes.api.keys import game_key, lane_key
@@ -142,8 +142,8 @@ async def _cheat(trick: Callable[[list[Cheater]], None], run: Run, machines: lis
             trick(gang)
 
 
-CHEATS: dict[str, Callable[[Run, list[Machine]], Coroutine[Any, Any, None]]] = {
-    name: partial(_cheat, trick)
+FAULTS = {
+    name: FaultKind(keep_doing(partial(_cheat, trick)), hinders=True)
     for name, trick in {
         "false-count": _false_count,
         "double-vote": _double_vote,

@@ -8,8 +8,8 @@ from crdt.entry import Entry
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
 from node.runner.game_state import GameState
+from node.sim.checks.history import History
 from node.sim.cluster import Machine
-from node.sim.history import History
 from node.sim.run_state import RunState
 from node.storage.positions import short_id
 from node.storage.replica import MAX_WAITING
@@ -25,8 +25,6 @@ class Referee:
     def __init__(self, run: RunState) -> None:
         self._run = run
         self.history = History()
-        self.broken: dict[str, str] = {}
-        """The first breach of each promise."""
         self.signed: dict[bytes, tuple[Entry, Machine, Store, float]] = {}
         self.forgeries: list[bytes] = []
         self.undone: dict[bytes, Mark] = {}
@@ -35,11 +33,6 @@ class Referee:
         self._claims: set[bytes] = set()
         self._derived: set[bytes] = set()
         self._sworn: dict[GameState, Mark] = {}
-
-    def broke(self, promise: str, how: str) -> None:
-        if promise not in self.broken:
-            self.broken[promise] = f"{promise}: {how}, at {self._run.time:.1f} s"
-            self._run.trace("broken", promise=promise, how=how)
 
     def claimed(self, mark: Mark) -> None:
         if mark.id not in self._derived:
@@ -51,7 +44,9 @@ class Referee:
         db = machine.store.db
         filed = db.execute("SELECT 1 FROM entries WHERE id = ?", (entry.id,)).fetchone()
         if db.in_transaction or not (filed or entry.raw in machine.store.journal()):
-            self.broke("kept", f"node {machine.number} acknowledged an entry before it was safely stored")
+            self._run.broke(
+                "kept", f"node {machine.number} acknowledged an entry before it was safely stored"
+            )
 
     def showing(self, machine: Machine, mark: Mark) -> None:
         """An honest node has moved to another mark."""
@@ -60,7 +55,9 @@ class Referee:
             del self._sworn[game]
             self._undo(machine, lost)
         if self._claims and any(m.id in self._claims for m in self.history.line(mark)):
-            self.broke("no-claim", f"node {machine.number} showed a point that a minority only announced")
+            self._run.broke(
+                "no-claim", f"node {machine.number} showed a point that a minority only announced"
+            )
 
     def derived(self, mark: Mark) -> None:
         """An honest node reached this mark from votes, so a cheater that claims it has guessed right."""
@@ -83,9 +80,9 @@ class Referee:
             if self.settled and not self.history.only_in(self.settled, mark):
                 self._sworn[game] = self.settled
             if game.timeline.desyncs:
-                self.broke("same-state", f"node {machine.number} saw the same votes give two results")
+                self._run.broke("same-state", f"node {machine.number} saw the same votes give two results")
             if machine.node.replica.waiting > MAX_WAITING:
-                self.broke("bounded", f"node {machine.number} has too many entries waiting")
+                self._run.broke("bounded", f"node {machine.number} has too many entries waiting")
 
     def audit(self, machine: Machine, *, every_entry: bool = False) -> None:
         """The dearer checks: replay one node's entries afresh, and weigh each turn's movement."""
@@ -99,7 +96,7 @@ class Referee:
         turn = END_OF_TIME if every_entry else game.turn
         position, replayed = game.position(turn), fresh.position(turn)
         if position.digest != replayed.digest and not (game.forks.gaps or fresh.forks.gaps):
-            self.broke("same-state", f"node {machine.number} differs from a fresh replay of its entries")
+            self._run.broke("same-state", f"node {machine.number} differs from a fresh replay of its entries")
         for leg in position.legs:
             for moved, (before, after) in zip(
                 leg.turns, pairwise([leg.mark.court, *leg.courts]), strict=True
@@ -111,7 +108,7 @@ class Referee:
                     pushing = sum(tally.down if step > 0 else tally.up for tally in tallies)
                     fair &= abs(step) * max(sum(map(sum, tallies)), 1) <= game.rules.v_paddle * pushing
                 if not fair:
-                    self.broke(
+                    self._run.broke(
                         "one-share", f"on node {machine.number}, votes moved more than their seats could"
                     )
 
@@ -135,12 +132,14 @@ class Referee:
             if self.settled and (lost := self.history.only_in(self.settled, position.mark)):
                 self._undo(machine, lost)
             if len(position.legs) > MAX_UNSETTLED_MARKS:
-                self.broke("flat-cost", f"node {machine.number} replays {len(position.legs)} marks to read")
+                self._run.broke(
+                    "flat-cost", f"node {machine.number} replays {len(position.legs)} marks to read"
+                )
             if any(map(machine.store.has, self.forgeries)):
-                self.broke("one-share", f"node {machine.number} stored a vote under a forged signature")
+                self._run.broke("one-share", f"node {machine.number} stored a vote under a forged signature")
         for machine in honest[:1] + honest[1:][-1:]:
             self.audit(machine, every_entry=True)
 
     def _undo(self, machine: Machine, lost: list[Mark]) -> None:
         self.undone.update((mark.id, mark) for mark in lost if self.history.is_event(mark))
-        self.broke("settled", f"node {machine.number} dropped {len(lost)} settled marks")
+        self._run.broke("settled", f"node {machine.number} dropped {len(lost)} settled marks")

@@ -11,6 +11,7 @@ from nacl.signing import SigningKey
 from node.net.address import Address
 from node.net.seal import HELLO_BYTES, WIRE_FORMAT, Hello, Sealer
 from node.sim.cluster import Machine
+from node.sim.faults.kind import FaultKind, keep_doing
 from node.sim.network import Socket
 from node.sim.run import Run
 
@@ -29,7 +30,7 @@ class Outsider(asyncio.DatagramProtocol):
     def datagram_received(self, data: bytes, addr: Address) -> None:
         self.allowed_bytes -= len(data)
         if self.allowed_bytes < 0:
-            self._run.referee.broke("outsiders", f"{addr[0]} answered someone without the secret")
+            self._run.broke("outsiders", f"{addr[0]} answered someone without the secret")
 
     @contextmanager
     def listening(self, targets: list[Machine]) -> Iterator[None]:
@@ -39,7 +40,7 @@ class Outsider(asyncio.DatagramProtocol):
             if target in agents and datagram and source != self.socket.address:
                 self.recording.append((target, datagram))
             if source in agents and agents[source] in datagram:
-                self._run.referee.broke("outsiders", f"{source[0]} sent its key or an entry unsealed")
+                self._run.broke("outsiders", f"{source[0]} sent its key or an entry unsealed")
             return False
 
         filters = self._run.cluster.network.filters
@@ -85,4 +86,7 @@ async def _replay(run: Run, targets: list[Machine]) -> None:
                 outsider.socket.sendto(datagram, address)
 
 
-ATTACKS = {"forge": _forge, "replay": _replay}
+FAULTS = {
+    "forge": FaultKind(keep_doing(_forge), harmless=True),
+    "replay": FaultKind(keep_doing(_replay), harmless=True),
+}

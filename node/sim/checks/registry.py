@@ -1,0 +1,5 @@
+"""The checks that every run gets, besides the referee's, in the order in which they close."""
+
+from node.sim.checks.check import Check
+
+CHECKS: tuple[type[Check], ...] = ()
