@@ -1,10 +1,8 @@
 """Writes a stored game to a file. The store is only read, so its node may be running."""
 
 import asyncio
-import os
-import secrets
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from heapq import merge
 from itertools import groupby
 from operator import itemgetter
@@ -17,6 +15,7 @@ from node.archive import file
 from node.archive.fetch import Gap, fetch_history, gaps, known_addresses, visitor
 from node.archive.stored_games import opened
 from node.errors import Problem
+from node.files import replacing
 from node.storage.positions import TIME_SHIFT
 from node.storage.replica import COMMIT_AFTER_S
 from node.storage.store import Store
@@ -102,29 +101,6 @@ def _unlinked(store: Store, game: bytes) -> list[tuple[int, bytes]]:
         return []
     query = "SELECT raw FROM entries WHERE game = ?1 AND seq NOT IN (SELECT seq FROM links WHERE key = ?1)"
     return sorted((parse(raw).time, raw) for (raw,) in store.db.execute(query, (key,)))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A draft beside the file, which takes its place only once it is whole and on the disk."""
-    target = Path(os.path.realpath(path))
-    draft = target.parent / f".panoptipong-{secrets.token_hex(4)}.draft"
-    try:
-        if target.exists() and not target.is_file():
-            raise Problem(f"{path} is a folder or a device; give --out the name of a file.")
-        out = draft.open("xb")
-        try:
-            with out:
-                yield out
-                out.flush()
-                os.fsync(out.fileno())
-            draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise Problem(
-            f"Cannot write {path}: {error.strerror}. Mend that, or choose another --out."
-        ) from error
 
 
 async def _fetch(store: Store, copy: Store, game: bytes, progress: Progress) -> int:

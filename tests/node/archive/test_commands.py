@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from node.archive.export import replacing
 from node.errors import Problem
+from node.files import replacing
 from node.invite import Invite
 from node.storage.folder import DataFolder
 from node.storage.replica import Replica
