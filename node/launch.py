@@ -9,6 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from crdt.pong.court import TEAMS
 from crdt.pong.rules import LIVE, Rules
 from node.errors import Problem
 from node.invite import SECRET_BYTES, Invite
@@ -39,6 +40,8 @@ class Options:
     rules: Rules | None = None
     fills: bool = False
     lan: bool = False
+    side: str | None = None
+    """The letter of the team on which all this node's seats play."""
 
 
 def _open_store(options: Options) -> tuple[Store, bytes]:
@@ -125,7 +128,8 @@ async def launch(options: Options) -> AsyncIterator[Node]:
             options = replace(options, invite=await _look_on_lan(lan, local, options.folder))
         store, secret = _open_store(options)
         stack.enter_context(closing(store))
-        node = Node(key, secret, store, World(), fills=options.fills)
+        side = TEAMS.index(options.side) if options.side else None
+        node = Node(key, secret, store, World(), fills=options.fills, side=side)
         await attach(node.wire, sock)
         try:
             node.wire.own.advertised = [options.advertise] if options.advertise else []

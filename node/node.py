@@ -43,9 +43,20 @@ SWEEP_EVERY_S = 300.0
 
 class Node:
     def __init__(
-        self, key: SigningKey, secret: bytes, store: Store, world: World, *, fills: bool = False
+        self,
+        key: SigningKey,
+        secret: bytes,
+        store: Store,
+        world: World,
+        *,
+        fills: bool = False,
+        side: int | None = None,
     ) -> None:
-        """`fills` offers to run the bot for an empty side. Give `wire` a socket, then call `start`."""
+        """Give `wire` a socket, then call `start`.
+
+        `fills` offers to run the bot for an empty side. `side` seats everyone on one team.
+        """
+        self.side = side
         self.agent, self.secret, self.store, self.fills = bytes(key.verify_key), secret, store, fills
         self._loop = asyncio.get_running_loop()
         self.failure: asyncio.Future[Problem] = self._loop.create_future()
@@ -116,7 +127,9 @@ class Node:
         if game not in self.runners:
             self._make_room()
             self.replica.keep(game)
-            runner = Runner(game, self.replica, self.signer, self.network, Tasks(self._give_up), self.fills)
+            runner = Runner(
+                game, self.replica, self.signer, self.network, Tasks(self._give_up), self.fills, self.side
+            )
             runner.seats.on_owner_input = partial(self._note_played, game)
             self.runners[game] = runner
             for callback in self.on_opened:

@@ -26,6 +26,8 @@ class Balancer:
 
     def balance(self, game: GameState, ball_has_moved: bool) -> bool:
         """True if any of this node's seats changed sides."""
+        if self._seats.side is not None:
+            return False
         return self._grant_switches(game, ball_has_moved) or self._even_out(game, ball_has_moved)
 
     def _grant_switches(self, game: GameState, ball_has_moved: bool) -> bool:
@@ -71,7 +73,7 @@ class Balancer:
         mine, present = (ours.membership(False).joined, self._roster.agent), self._roster.present
         across = {agent: m.people for agent, m in present if m.team != team}
         for agent, m in present:
-            if m.team == team and (m.joined, agent) > mine:
+            if m.team == team and not m.fixed and (m.joined, agent) > mine:
                 moves -= min(m.active, max_seats - across.get(agent, 0))
         return max(min(moves, max_seats - theirs.counts.people), 0)
 

@@ -53,7 +53,14 @@ RENAMED = "renamed"
 
 class Runner:
     def __init__(
-        self, game: bytes, replica: Replica, signer: Signer, network: PeerServices, tasks: Tasks, fills: bool
+        self,
+        game: bytes,
+        replica: Replica,
+        signer: Signer,
+        network: PeerServices,
+        tasks: Tasks,
+        fills: bool,
+        side: int | None,
     ) -> None:
         """`fills` offers to run the bot for an empty side. `tasks` are cancelled when the game closes."""
         self.id = game
@@ -73,7 +80,7 @@ class Runner:
         self.queue = ActionQueue(lambda: self.readiness, self._wake)
         self.roster = Roster(signer.agent, self.moment, self.peers.online)
         self._signers = [VoteSigner(game, team, signer, self.moment, fills) for team in (LEFT, RIGHT)]
-        self.seats = Seats(self.game, self.roster, self._signers, self.queue, self._emit)
+        self.seats = Seats(self.game, self.roster, self._signers, self.queue, self._emit, side)
         self.bots = BotSeats(self.seats, network.random)
         self._balancer = Balancer(self.roster, self.seats)
         self._catch_up = CatchUp(game, network, self.peers, tasks, self._wants)

@@ -35,7 +35,10 @@ class Seats:
         signers: list[VoteSigner],
         queue: ActionQueue,
         emit: Callable[[Event], None],
+        side: int | None,
     ) -> None:
+        """Given a `side`, everyone but the bot that fills an empty one sits there for good."""
+        self.side = side
         self._game = game
         self._roster = roster
         self._signers = signers
@@ -44,6 +47,8 @@ class Seats:
         self._seats: dict[str, Seat] = {}
         self._by_input: OrderedDict[str, Seat] = OrderedDict()  # Those not idle, least recent first.
         self.teams = [signer.seats for signer in signers]
+        if side is not None:
+            self.teams[side].fixed = True
         self.sitting_out: dict[str, None] = {}
         """The ids of those who left by their own choice and have not come back, oldest first."""
         self.switching: dict[str, Seat] = {}
@@ -87,8 +92,8 @@ class Seats:
         def run() -> str:
             if seat_id in self._seats:
                 return "AlreadyRegistered"
-            team = newcomers_team(self.sizes(), wish)
-            seat = self._seat(Person(seat_id, name, kind, team))
+            seat = self._seat(Person(seat_id, name, kind, newcomers_team(self.sizes(), wish)))
+            team = seat.person.team
             if seat_id == OWNER:
                 try:
                     self._signers[team].announce(at_once=True)
@@ -196,6 +201,8 @@ class Seats:
     def ask_to_switch(self, seat_id: str, wanted: bool) -> Future[None]:
         """Ask to change sides, or take that back. The balancer chooses the moment."""
         seat = self._require(seat_id)
+        if wanted and self.side is not None:
+            raise Refusal("OneSide", "Everyone in this room plays on one side.")
         if wanted:
             self._check_room(1 - seat.person.team)
 
@@ -246,6 +253,8 @@ class Seats:
 
     def _seat(self, person: Person) -> Seat:
         if person.kind is not SeatKind.FILLER:
+            if self.side is not None:
+                person = person._replace(team=self.side)
             self._check_room(person.team)
         agent, now = self._roster.agent, self._game().now
         name = person.name or f"Player {agent.hex()[:4]}"

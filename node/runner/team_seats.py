@@ -44,6 +44,8 @@ class TeamSeats:
         self._hosts_own: dict[str, Seat] = {}  # Named before any guest.
         self._moves = dict.fromkeys(MOVES, 0)
         self._active = self._fillers = 0
+        self.fixed = False
+        """Whether balancing must leave these seats alone."""
         self.revision = 0
         """Rises with every change that a membership entry would show."""
 
@@ -116,7 +118,7 @@ class TeamSeats:
             return Membership(self.team)
         joined = next(reversed(self.seats.values())).joined_ms
         return Membership(
-            self.team, *self.counts, joined, fills, tuple((p.kind, p.name) for p in self.named())
+            self.team, *self.counts, joined, fills, tuple((p.kind, p.name) for p in self.named()), self.fixed
         )
 
     def _count(self, seat: Seat, sign: int) -> None:

@@ -28,6 +28,7 @@ from ui.commands.common import (
 )
 from ui.commands.inviting import invite_until
 from ui.commands.terminal import background_output
+from ui.web.guests.logo import read_logo
 from ui.web.server.site import Site, serve
 
 DEFAULT_HTTP = "127.0.0.1", 47471
@@ -97,6 +98,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="where guests reach this node through a tunnel or proxy",
     )
     add("--rules", metavar="NAME_OR_FILE", help="found a game under live, classic or a TOML file's rules")
+    add("--side", type=str.upper, choices=("L", "R"), help="seat everyone at this node on one team")
+    add("--logo", type=Path, metavar="FILE", help="a picture to show on this room's pages")
     add_scripts(parser)
     add("--no-browser", action="store_true", help="do not open the browser")
     add("--json", action="store_true", help="once ready, print one line of JSON")
@@ -113,6 +116,7 @@ def run(arguments: argparse.Namespace) -> int:
         rules=read_rules(arguments.rules) if arguments.rules else None,
         fills=arguments.command == "play",
         lan=arguments.lan,
+        side=arguments.side,
     )
     try:
         with background_output():
@@ -132,6 +136,7 @@ def _second_player(command: str, options: Options) -> str:
 async def _serve(options: Options, arguments: argparse.Namespace) -> None:
     stop = stop_signal()
     scripts = arguments.scripts and script_folder(arguments.scripts)
+    logo = arguments.logo and read_logo(arguments.logo)
     with ExitStack() as stack:
         # Before the ports, so that a second launch is told about the folder.
         options.folder.claim()
@@ -143,7 +148,7 @@ async def _serve(options: Options, arguments: argparse.Namespace) -> None:
             guests = stack.enter_context(bind(socket.SOCK_STREAM, chosen, DEFAULT_CROWD, "--crowd"))
         async with NodeApi.launch(options, scripts) as node:
             node.failure.add_done_callback(lambda _: stop.set())
-            site = await serve(node, owners, guests, arguments.crowd_url)
+            site = await serve(node, owners, guests, arguments.crowd_url, logo)
             try:
                 in_json = node.invites.to(node.current.id) if arguments.json else None
                 _announce(node, site, in_json)

@@ -29,13 +29,16 @@ class Membership(NamedTuple):
     """Whether this node offers to run the filler."""
     named: tuple[tuple[SeatKind, str], ...] = ()
     """As many of the seats as fit."""
+    fixed: bool = False
+    """Whether these seats stay on their team however uneven that is."""
 
     @property
     def seats(self) -> int:
         return self.people + self.fillers
 
     def to_wire(self) -> list[Any]:
-        return [*self[:5], int(self.fills), [[KINDS.index(kind), name] for kind, name in self.named]]
+        named = [[KINDS.index(kind), name] for kind, name in self.named]
+        return [*self[:5], int(self.fills), named, *([1] if self.fixed else [])]
 
 
 def members_anchor(game: bytes, team: int) -> Anchor:
@@ -43,7 +46,7 @@ def members_anchor(game: bytes, team: int) -> Anchor:
 
 
 def _read(entry: Entry, rules: Rules, _: Lookup) -> Membership:
-    team, people, active, fillers, joined, fills, named = array(entry.body, "membership", 7)
+    team, people, active, fillers, joined, fills, named, *fixed = array(entry.body, "membership", 7, 8)
     require_anchor(entry, members_anchor(entry.anchor.game, integer(team, "team", LEFT, RIGHT)))
     membership = Membership(
         team,
@@ -56,6 +59,7 @@ def _read(entry: Entry, rules: Rules, _: Lookup) -> Membership:
             (KINDS[integer(kind, "membership", 0, len(KINDS) - 1)], text(name, "name", MAX_NAME_BYTES))
             for kind, name in (array(seat, "name", 2) for seat in array(named, "name", 0, MAX_NAMED_SEATS))
         ),
+        any(integer(flag, "membership", 1, 1) for flag in fixed),
     )
     if len(membership.named) > membership.seats:
         raise Invalid("bad count")

@@ -33,7 +33,8 @@ def login_page(
     if refusal.code == "Locked" if refusal else _locked_out(request):
         return page("closed", listener.root, 403 if refusal else 200, problem=LOCKED)
     status, problem = (STATUS_OF.get(refusal.code, 400), refusal.message) if refusal else (200, "")
-    return page("login", listener.root, status, name=name, next=game, problem=problem, longest=MAX_NAME_CHARS)
+    form = {"name": name, "next": game, "problem": problem, "longest": MAX_NAME_CHARS}
+    return page("login", listener.root, status, logo=listener.app.logo, **form)
 
 
 @routes.get("/login")

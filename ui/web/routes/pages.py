@@ -32,17 +32,24 @@ async def lobby(request: web.Request) -> web.Response:
     else:
         games = [game for game in games if game["game"] not in moved]
     return page(
-        "lobby", root, name=name, games=games, title=game_title, owners=owners, longest=MAX_NAME_CHARS
+        "lobby",
+        root,
+        name=name,
+        games=games,
+        title=game_title,
+        owners=owners,
+        longest=MAX_NAME_CHARS,
+        logo=app.logo,
     )
 
 
 @routes.get("/game/{game}")
 async def play(request: web.Request) -> web.Response:
-    _, owners, root = request.app[LISTENER]
+    app, owners, root = request.app[LISTENER]
     game = (await channel_of(request)).game_id
     if not name_of(request):
         return login_page(request, game=game)
-    return page("play", root, game=game, owners=owners, longest=MAX_LINE_CHARS)
+    return page("play", root, game=game, owners=owners, longest=MAX_LINE_CHARS, logo=app.logo)
 
 
 @routes.get("/game/{game}/screen")
@@ -51,7 +58,17 @@ async def screen(request: web.Request) -> web.Response:
     game = (await channel_of(request)).game_id
     if owners and app.guest_url:
         app.guest_url.choose()  # The laptop may have joined the venue's Wi-Fi since the node started.
-    return page("screen", root, game=game, owners=owners)
+    return page("screen", root, game=game, owners=owners, logo=app.logo)
+
+
+@routes.get("/logo")
+async def logo(request: web.Request) -> web.Response:
+    if (chosen := request.app[LISTENER].app.logo) is None:
+        raise Refusal("NotFound", "This room has no logo. Start the node with --logo FILE.")
+    response = web.Response(body=chosen.picture, content_type=chosen.content_type)
+    # An SVG needs its own styles, and must run no script if it is opened by itself.
+    response.headers["Content-Security-Policy"] = "sandbox; default-src data:; style-src 'unsafe-inline'"
+    return assets.unless_unchanged(request, response, chosen.tag)
 
 
 @routes.get("/qr.svg")

@@ -11,6 +11,7 @@ from node.api.node import NodeApi
 from node.errors import Problem
 from ui.web.guests.guest_url import GuestUrl
 from ui.web.guests.host_settings import Room
+from ui.web.guests.logo import Logo
 from ui.web.server.capacity import Collector, make_room
 from ui.web.stream.channel import Channel
 from ui.web.stream.commands import built_in_hooks
@@ -25,8 +26,9 @@ REMOVED = "The host has removed you from this room."
 
 
 class AppState:
-    def __init__(self, node: NodeApi) -> None:
+    def __init__(self, node: NodeApi, logo: Logo | None = None) -> None:
         self.node = node
+        self.logo = logo
         self.room = Room(node, make_room())
         self.hooks = built_in_hooks()
         self.collector = Collector()

@@ -12,6 +12,7 @@ from aiohttp.http import HttpProcessingError
 from node.api.node import NodeApi
 from node.archive.replays import Replays
 from ui.web.guests.guest_url import GuestUrl, http_origin
+from ui.web.guests.logo import Logo
 from ui.web.routes import bots, inspector, login, openapi, owner, pages, replays, sockets
 from ui.web.server.acceptor import Acceptor
 from ui.web.server.app_state import LISTENER, AppState, Listener
@@ -101,10 +102,14 @@ class Site:
 
 
 async def serve(
-    node: NodeApi, owners: socket, guests: socket | None = None, crowd_url: str | None = None
+    node: NodeApi,
+    owners: socket,
+    guests: socket | None = None,
+    crowd_url: str | None = None,
+    logo: Logo | None = None,
 ) -> Site:
     """Serve the owner's pages and API on one bound socket and, given another, the guests' pages on that."""
-    app = AppState(node)
+    app = AppState(node, logo)
     follow_scripts(app.hooks, node.scripts)
     host, port = owners.getsockname()[:2]
     site = Site(app, http_origin("127.0.0.1" if ip_address(host).is_unspecified else host, port))
