@@ -3,6 +3,7 @@ import functools
 import inspect
 import logging
 import socket
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -48,6 +49,7 @@ def start_node(tmp_path):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.setattr(slot, "TURN_S", 60)  # A busy machine must not make a quick script slow.
+    monkeypatch.setattr(sys, "path", list(sys.path))  # Loading a folder adds it, for its helpers.
     return Folder(tmp_path / "scripts")
 
 

@@ -1,6 +1,8 @@
 """The bots that ship with the game. A script's bot has the same form."""
 
-from crdt.pong.sight import Policy, Sight
+from collections.abc import Callable
+
+from crdt.pong.sight import Sight
 from crdt.pong.tallies import DOWN, STAY, UP
 
 REACTION_S = 0.25
@@ -38,4 +40,4 @@ def strong(sight: Sight) -> int:
     )
 
 
-POLICIES: dict[str, Policy] = {"easy": easy, "human": human, "strong": strong}
+POLICIES: dict[str, Callable[[Sight], int]] = {"easy": easy, "human": human, "strong": strong}

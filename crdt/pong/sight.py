@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import isfinite
+from numbers import Real
 from random import Random
 from typing import Any
 
 from crdt.pong.court import LEFT, TEAMS, Court, bounce
 from crdt.pong.rules import UNIT, Rules
-from crdt.pong.tallies import DOWN, STAY, UP
+from crdt.pong.tallies import DOWN, MOVES, STAY, UP
 
 
 @dataclass(slots=True)
@@ -55,7 +57,35 @@ class Sight:
         return DOWN if y > self.paddle else UP
 
 
-Policy = Callable[[Sight], int]
+@dataclass(frozen=True, slots=True)
+class GoTo:
+    """In place of a move: take the paddle to y and keep it there, until the seat says otherwise."""
+
+    y: float
+
+    def __post_init__(self) -> None:
+        y: object = self.y
+        if isinstance(y, bool) or not isinstance(y, Real) or not isfinite(y):
+            raise ValueError(f"GoTo takes a number of board units, not {y!r}")
+
+    def move(self, rules: Rules, court: Court, team: int) -> int:
+        """Towards y, or as near as the walls allow. STAY once no step would bring the paddle nearer."""
+        reach = rules.paddle_height // 2
+        target = min(max(float(self.y) * UNIT, reach), rules.height - reach)
+        gap = target - (court.left if team == LEFT else court.right)
+        return STAY if 2 * abs(gap) <= rules.v_paddle else DOWN if gap > 0 else UP
+
+
+Policy = Callable[[Sight], int | GoTo]
+
+
+def checked_choice(value: object) -> int | GoTo:
+    """What a policy returned, which may be one of NumPy's numbers. Raises ValueError."""
+    if isinstance(value, GoTo):
+        return value
+    if value not in MOVES:
+        raise ValueError(f"a bot must return UP, STAY, DOWN, ABSTAIN or GoTo(y), not {value!r}")
+    return MOVES[MOVES.index(value)]
 
 
 def look(

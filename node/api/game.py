@@ -7,6 +7,7 @@ from typing import Any
 
 from crdt.pong.court import LEFT, RIGHT, side_of
 from crdt.pong.rules import UNIT, Rules
+from crdt.pong.sight import GoTo
 from crdt.pong.tallies import ABSTAIN, DOWN
 from node.api import snapshots
 from node.api.snapshots import GameInfo, Scene, Status
@@ -136,16 +137,17 @@ class GameApi:
 
     def key_down(self, seat_id: str, move: object, *, follows: bool = False) -> Future[Any]:
         """A held move or a single vote, whichever the rules make of a key."""
+        if isinstance(move, GoTo):
+            return self._runner.seats.hold(seat_id, move)
         seats, checked = self._runner.seats, whole_number(move, "move", ABSTAIN, DOWN)
         if self.rules.live:
             return seats.hold(seat_id, checked)
         return seats.press(seat_id, checked, follows=follows or seats.person(seat_id) is None)
 
-    def keys_changed(self, seat_id: str, move: int | None) -> None:
+    def keys_changed(self, seat_id: str, move: int | GoTo | None) -> None:
         """Say which key is still down, after a page has gone or come back."""
         with suppress(Refusal):  # The seat, or the game, has gone too.
-            if self.rules.live:
-                self._runner.seats.hold(seat_id, move)
+            self._runner.seats.hold(seat_id, move if self.rules.live or isinstance(move, GoTo) else None)
 
     def pause(self) -> None:
         self._runner.seats.pause()

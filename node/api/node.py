@@ -51,7 +51,7 @@ class NodeApi:
         async with launch(options) as node:
             api = NodeApi(node, options.folder.path)
             if scripts:
-                await asyncio.to_thread(api.scripts.load, scripts)
+                await asyncio.to_thread(api.scripts.load, scripts, live=True)
                 node.tasks.keep_running(api.scripts.watch, scripts)
             yield api
 

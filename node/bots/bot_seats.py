@@ -8,7 +8,7 @@ from random import Random
 from typing import Any
 
 from crdt.pong.policies import human
-from crdt.pong.sight import Sight, look
+from crdt.pong.sight import GoTo, Sight, look
 from node.runner.balancing import FILLER_IDS
 from node.runner.game_state import GameState
 from node.runner.seats import Seats
@@ -19,7 +19,7 @@ from zomes.api.game import Person, SeatKind
 MAX_BOTS = 200
 REPEAT_MS = 1000  # A bot says again what it holds this often, so that its seat does not go idle.
 
-Mover = Callable[[Sight], int | None]
+Mover = Callable[[Sight], int | GoTo | None]
 """A policy, or a script's stand-in for one, which gives None while it has nothing to say."""
 
 
@@ -77,18 +77,19 @@ class BotSeats:
                     sight = look(game.rules, court, person.team, game.now, self._random, bot.memory)
                     self._send(game, person, bot.brain(sight))
 
-    def _send(self, game: GameState, person: Person, move: int | None) -> None:
+    def _send(self, game: GameState, person: Person, move: int | GoTo | None) -> None:
         if move is None:
             if not person.idle:
                 self._seats.rest(person.id)
-        elif game.rules.live:
+        elif game.rules.live or isinstance(move, GoTo):
             self._hold(game, person, move)
         else:  # A press ends after its turn's look, so without another look every other turn would be missed.
             self._seats.press(person.id, move).add_done_callback(self._look_again)
 
-    def _hold(self, game: GameState, person: Person, move: int | None) -> None:
+    def _hold(self, game: GameState, person: Person, move: int | GoTo | None) -> None:
         seat = self._seats.teams[person.team].seats[person.id]
-        if move != seat.held or (move is not None and (person.idle or game.now - seat.input_ms > REPEAT_MS)):
+        held = seat.target or seat.held
+        if move != held or (move is not None and (person.idle or game.now - seat.input_ms > REPEAT_MS)):
             self._seats.hold(person.id, move)
 
     def _look_again(self, _: object) -> None:

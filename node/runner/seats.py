@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from crdt.pong.court import LEFT, RIGHT, TEAMS
+from crdt.pong.sight import GoTo
 from crdt.pong.tallies import ABSTAIN, DOWN, UP
 from node.runner.action_queue import Action, ActionQueue
 from node.runner.game_state import GameState
@@ -133,9 +134,9 @@ class Seats:
         needs = Readiness.READY if seat_id == OWNER else Readiness.SEARCHING
         return self._queue.submit(Action(run, seat_id, needs, cooldown_ms=LEAVE_COOLDOWN_MS))
 
-    def hold(self, seat_id: str, move: int | None) -> Future[None]:
-        """Vote for a move in every turn until the next command; None falls silent."""
-        if move is not None:
+    def hold(self, seat_id: str, move: int | GoTo | None) -> Future[None]:
+        """Vote for a move, or towards a place, in every turn until the next command; None falls silent."""
+        if move is not None and not isinstance(move, GoTo):
             whole_number(move, "move", ABSTAIN, DOWN)
 
         def run() -> None:
@@ -162,6 +163,8 @@ class Seats:
             team, outcome = self.teams[seat.person.team], get_running_loop().create_future()
             if seat in team.presses:
                 team.take_press(seat)
+            if seat.target:
+                team.hold(seat, None)
             team.presses[seat] = Press(move, hold, game.turn + 1, outcome)
             return outcome
 
@@ -193,7 +196,7 @@ class Seats:
         while self._by_input and not self.paused:
             if (seat := next(iter(self._by_input.values()))).input_ms >= game.now - game.rules.idle_ms:
                 return
-            if seat.held in (UP, DOWN):  # A key that stays down is input too.
+            if seat.held in (UP, DOWN) and not seat.target:  # A key that stays down is input too.
                 self._note_input(seat)
             else:
                 self.rest(seat.person.id)

@@ -5,7 +5,10 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from itertools import chain, islice
 
-from crdt.pong.tallies import MOVES, Tally
+from crdt.pong.court import Court
+from crdt.pong.rules import Rules
+from crdt.pong.sight import GoTo
+from crdt.pong.tallies import MOVES, STAY, Tally
 from node.runner.roster import Counts
 from zomes.api.errors import Refusal
 from zomes.api.game import Person, SeatKind
@@ -33,6 +36,8 @@ class Seat:
     joined_ms: int
     input_ms: int
     held: int | None = None
+    target: GoTo | None = None
+    """Where it wants the paddle, if the node chooses its held move."""
 
 
 class TeamSeats:
@@ -41,6 +46,7 @@ class TeamSeats:
         self.seats: OrderedDict[str, Seat] = OrderedDict()
         """Oldest first."""
         self.presses: dict[Seat, Press] = {}
+        self.steered: dict[Seat, GoTo] = {}
         self._hosts_own: dict[str, Seat] = {}  # Named before any guest.
         self._moves = dict.fromkeys(MOVES, 0)
         self._active = self._fillers = 0
@@ -63,6 +69,8 @@ class TeamSeats:
 
     def add(self, seat: Seat) -> None:
         self.seats[seat.person.id] = seat
+        if seat.target:
+            self.steered[seat] = seat.target
         if seat.person.kind is not SeatKind.GUEST:
             self._hosts_own[seat.person.id] = seat
         self._count(seat, 1)
@@ -71,6 +79,7 @@ class TeamSeats:
     def remove(self, seat: Seat) -> None:
         self.end_press(seat, Refusal(*GIVEN_UP))
         del self.seats[seat.person.id]
+        self.steered.pop(seat, None)
         self._hosts_own.pop(seat.person.id, None)
         self._count(seat, -1)
         self.revision += 1
@@ -81,7 +90,20 @@ class TeamSeats:
         seat.person = person
         self._count(seat, 1)
 
-    def hold(self, seat: Seat, move: int | None) -> None:
+    def hold(self, seat: Seat, move: int | GoTo | None) -> None:
+        if isinstance(move, GoTo):
+            seat.target = self.steered[seat] = move
+            move = STAY
+        elif seat.target:
+            seat.target = None
+            del self.steered[seat]
+        self._set_move(seat, move)
+
+    def steer(self, rules: Rules, court: Court) -> None:
+        for seat, target in self.steered.items():
+            self._set_move(seat, target.move(rules, court, self.team))
+
+    def _set_move(self, seat: Seat, move: int | None) -> None:
         self._count(seat, -1)
         seat.held = move
         self._count(seat, 1)

@@ -79,6 +79,8 @@ class VoteSigner:
         rules, seats = game.rules, self.seats
         if turn <= self._turn or turn < mark.rally.start or not (seats.seats or any(self._tally)):
             return
+        if seats.steered:  # From where the votes that are already signed leave the paddle.
+            seats.steer(rules, game.position(turn - 1).court)
         fresh: list[Press] = []
         lasting: list[Press] = []
         for seat, press in seats.presses.items():

@@ -1,6 +1,6 @@
 """All that a script needs to import. docs/scripts.md is the guide."""
 
-from crdt.pong.sight import Sight
+from crdt.pong.sight import GoTo, Sight
 from crdt.pong.tallies import ABSTAIN, DOWN, STAY, UP
 from node.scripting.faults import FaultHandle
 from node.scripting.handles import Game, Pending, Player
@@ -15,6 +15,7 @@ __all__ = [
     "Data",
     "FaultHandle",
     "Game",
+    "GoTo",
     "Pending",
     "Player",
     "Refusal",

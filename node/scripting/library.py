@@ -2,26 +2,30 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from importlib import invalidate_caches
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from crdt.pong.policies import POLICIES
-from crdt.pong.sight import Sight
-from crdt.pong.tallies import MOVES
 from node.api.game import GameApi
 from node.errors import Problem
+from node.scripting import helpers
+from node.scripting.backlog import Patience
+from node.scripting.brain import Brain
 from node.scripting.handles import Game
 from node.scripting.script import Script
-from node.scripting.slot import Slot
+from node.scripting.slot import Live, Slot
 from zomes.api.errors import Refusal
 from zomes.api.events import Event
 
 SETTLE_MS = 50  # An editor may save in several steps.
 LOOK_AGAIN_MS = 700
 """A change can come with no notice: before the watch begins, behind a link, or in a replaced folder."""
+BOT_PATIENCE = 0.003, 0.15
+OTHER_PATIENCE = 0.02, 0.1
+"""In live play: the seconds that the node waits for one call, and the share of its time for all."""
 
 log = logging.getLogger(__name__)
 
@@ -51,13 +55,20 @@ class Library:
         self.folder: Path | None = None
         self.on_change: Callable[[], None] = lambda: None
         self._slots: dict[str, Slot] = {}  # Those of deleted files too, since they may come back.
+        self._live: Live | None = None
         self._stamps: dict[Path, Stamp] = {}
+        self._helper_stamps: dict[Path, Stamp] = {}
 
-    def load(self, folder: Path) -> None:
-        """Load a folder that `script_folder` gave."""
-        self.folder = folder
+    def load(self, folder: Path, *, live: bool = False) -> None:
+        """Load a folder that `script_folder` gave. Unless play is `live`, the node waits for every call."""
+        if self.folder is None:
+            self.folder = folder
+            self._live = Live(Patience(*BOT_PATIENCE), Patience(*OTHER_PATIENCE)) if live else None
+            helpers.offer(folder)
+            helpers.forget(folder)  # Simulated nodes share a process, and must not share a helper's state.
         for slot in self._changed(folder):
             slot.install(slot.build())
+        self._note_helpers(folder)
         self.on_change()
 
     async def watch(self, folder: Path) -> None:
@@ -74,11 +85,16 @@ class Library:
         for slot in self._changed(folder):
             slot.install(await asyncio.to_thread(slot.build))
             self.on_change()
-            if not slot.problem:
+            if slot.is_helper:
+                log.info("%s has no `script = Script()`, so it is only there to be imported.", slot.path.name)
+            elif not slot.problem:
                 log.info("Script %s is loaded.", slot.name)
+        self._note_helpers(folder)
 
     def files(self) -> list[Slot]:
-        return [self._slots[path.stem] for path in self._stamps]
+        """Those that are there, and have been read."""
+        slots = (self._slots.get(path.stem) for path in self._stamps)
+        return [slot for slot in slots if slot and (self._stamps[slot.path].size or slot.version)]
 
     def scripts(self) -> Iterator[tuple[Slot, Script]]:
         """Each file that has a good version, switched off or not, in order of name."""
@@ -90,11 +106,11 @@ class Library:
     def bot_names(self) -> list[str]:
         return list(dict.fromkeys([*POLICIES, *self.own_bots()]))
 
-    def bot(self, name: object) -> Callable[[Sight], int | None]:
-        """A brain that follows the script's reloads, and is silent while that is off or gone."""
+    def bot(self, name: object) -> Brain:
+        """A brain for one seat. Raises Refusal."""
         if not isinstance(name, str) or name not in self.bot_names():
             raise Refusal("NotFound", f"No bot has that name; there are {', '.join(self.bot_names())}.")
-        return partial(self._think, name)
+        return Brain(name, self._slots.get)
 
     def require(self, *bots: str) -> None:
         """For the simulator: raises Problem if a script is broken or a bot is missing."""
@@ -130,38 +146,48 @@ class Library:
             for listener in script.listeners.get(event.type, ()):
                 slot.notify(listener, Game(game, slot), event.to_json())
 
-    def _think(self, name: str, sight: Sight) -> int | None:
-        slot = self._slots.get(name)
-        if slot and slot.version and (brain := slot.version.script.brain):
-            with suppress(Refusal):
-                return int(slot.run(brain, sight, read=_move))
-            return None
-        return POLICIES[name](sight) if name in POLICIES else None
-
     def _changed(self, folder: Path) -> list[Slot]:
-        """The files that were saved since the last look. Those that have gone are unloaded."""
-        before, self._stamps = self._stamps, dict(_stamps(folder))
-        changed = [
-            self._slots.setdefault(path.stem, Slot(self.function, path))
-            for path, stamp in self._stamps.items()
-            if stamp != before.get(path) and stamp.size  # An empty file is new, or half saved.
-        ]
+        """The files to load again, since they or a helper were saved. Those that have gone are unloaded."""
+        before, self._stamps = self._stamps, dict(_stamps(sorted(folder.glob("[!._]*.py"))))
         for path in before.keys() - self._stamps.keys():
-            self._slots[path.stem].unload()
-            self.on_change()
-            log.info("Script %s is unloaded, since its file has gone.", path.stem)
+            if (slot := self._slots.get(path.stem)) is not None:
+                if slot.version:
+                    log.info("Script %s is unloaded, since its file has gone.", path.stem)
+                slot.unload()
+                self.on_change()
+        saved_helpers = self._saved_helpers(folder)
+        everything = not saved_helpers.isdisjoint(helpers.imported(folder).values())
+        if everything:
+            helpers.forget(folder)
+        if saved_helpers:
+            invalidate_caches()
+        changed = []
+        for path, stamp in self._stamps.items():
+            slot = self._slots.get(path.stem)
+            if not stamp.size:  # It is new, or half saved.
+                if slot and slot.version:
+                    slot.note_empty()
+            elif slot is None:
+                changed.append(self._slots.setdefault(path.stem, Slot(self.function, path, self._live)))
+            # A helper that is not in use may be the one that a script failed to import.
+            elif stamp != before.get(path) or everything or (saved_helpers and slot.stale):
+                changed.append(slot)
         return changed
 
+    def _saved_helpers(self, folder: Path) -> set[Path]:
+        """The files that could be imported, and have come, gone or changed since the last look."""
+        paths = {*self._helper_stamps, *folder.glob("[!.]*.py"), *folder.glob("[!.]*/*.py")}
+        before, self._helper_stamps = self._helper_stamps, dict(_stamps(paths))
+        return {path for path in paths if before.get(path) != self._helper_stamps.get(path)}
 
-def _stamps(folder: Path) -> Iterator[tuple[Path, Stamp]]:
-    for path in sorted(folder.glob("[!._]*.py")):
+    def _note_helpers(self, folder: Path) -> None:
+        """Follow those too that lie deeper in a package."""
+        self._helper_stamps |= _stamps(set(helpers.imported(folder).values()) - self._helper_stamps.keys())
+
+
+def _stamps(paths: Iterable[Path]) -> Iterator[tuple[Path, Stamp]]:
+    for path in paths:
         with suppress(OSError):  # It went again, or is a link to nothing.
             if path.is_file():
                 stat = path.stat()
                 yield path, Stamp(stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size)
-
-
-def _move(value: object) -> object:
-    if value not in MOVES:
-        raise ValueError(f"a bot must return UP, STAY, DOWN or ABSTAIN, not {value!r}")
-    return value

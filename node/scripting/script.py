@@ -16,6 +16,7 @@ Listener = Callable[[Game, Data], object]
 CommandHandler = Callable[[Player, Data], object]
 ChatHandler = Callable[[Player, str], object]
 Reconnect = Callable[[Player, Data], Data | Literal[False] | None]
+Moderator = Callable[[str, str], object]
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -41,10 +42,11 @@ class Script:
         self.chat_commands: dict[str, ChatHandler] = {}
         self.listeners: dict[str, list[Listener]] = {}
         self.on_reconnect: Reconnect | None = None
+        self.on_moderate: Moderator | None = None
         self.faults: dict[str, FaultHandler] = {}
 
     def bot(self, brain: Policy) -> Policy:
-        """Be a bot, named after the file. Each turn `brain(sight)` returns UP, STAY, DOWN or ABSTAIN."""
+        """Be a bot, named after the file. Each turn `brain(sight)` returns a move, or GoTo(y)."""
         if self.brain:
             raise ValueError("a script is one bot; put the second in a file of its own")
         self.brain = _taking(brain, "sight")
@@ -88,6 +90,11 @@ class Script:
             return handler
 
         return enter
+
+    def moderate(self, check: Moderator) -> Moderator:
+        """`check(kind, text)` sees each guest's "name" and "line", and returns False to refuse it."""
+        self.on_moderate = _taking(check, "kind", "text")
+        return check
 
     def call(self, name: str, /, *args: Any, **keywords: Any) -> Any:
         """Call the newest version of another script: "file.function", or just "file" for its bot."""

@@ -1,10 +1,11 @@
 """One script file over time: its last good version, its state, and its faults."""
 
 import logging
+import math
 import sys
 import traceback
-from asyncio import Future
-from collections.abc import Callable
+from asyncio import Future, get_running_loop
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -13,13 +14,15 @@ from typing import Any, NamedTuple
 
 from cachetools import FIFOCache
 
+from crdt.pong.sight import GoTo, Policy, Sight, checked_choice
+from node.scripting.backlog import Backlog, Job, Patience
 from node.scripting.script import Data, Script, Surroundings, loading
 from node.scripting.worker import Outcome, Overrun, Worker, perform
 from zomes.api.errors import Refusal
 
 TURN_S = 0.033
-"""A call that takes longer than a live turn is a fault."""
-CALL_LIMIT_S = 0.5
+"""Where the node must wait for an answer, one that takes longer than a live turn is a fault."""
+ANSWER_LIMIT_S = 0.5
 LOAD_LIMIT_S = 5.0  # Room for a heavy import. Play goes on meanwhile.
 MAX_FAULTS, AMONG_CALLS = 5, 50
 MAX_PROBLEM_CHARS = 300
@@ -32,72 +35,158 @@ class Version(NamedTuple):
     names: dict[str, Any]
 
 
+class Live(NamedTuple):
+    """How long a node in real time waits for its scripts. In virtual time they take as long as they like."""
+
+    bots: Patience
+    others: Patience
+
+
 class Slot:
-    def __init__(self, find_function: Callable[[str], Callable[..., Any]], path: Path) -> None:
+    def __init__(
+        self, find_function: Callable[[str], Callable[..., Any]], path: Path, live: Live | None
+    ) -> None:
         self._find_function = find_function
+        self._live = live
         self.path = path
         self.name = path.stem
         self.state: Data = {}
         self.version: Version | None = None
         self.off = False
+        self.stale = False
+        """Whether the file as it is now did not load."""
         self.problem = ""
         self.queued: dict[Future[Any], Callable[[], None]] = {}
         """Its actions in the node's queue, each with the way to withdraw it."""
+        self._last_fault = ""
+        self._backlog = Backlog()
         self._faults: FIFOCache[object, int] = FIFOCache(256)  # A bit for each of a function's latest calls.
 
     @property
     def running(self) -> bool:
         return self.version is not None and not self.off
 
+    @property
+    def brain(self) -> Policy | None:
+        return self.version.script.brain if self.version else None
+
+    @property
+    def is_helper(self) -> bool:
+        return self.version is None and not self.stale
+
     def build(self) -> Outcome:
         """Run the file. This changes nothing in the node, so any thread may wait for it."""
         worker = Worker(serves=False)
-        outcome = worker.perform(self._execute, LOAD_LIMIT_S)
+        outcome = worker.perform(self._execute, LOAD_LIMIT_S if self._live else math.inf)
         worker.retire()
         return outcome
 
     def install(self, built: Outcome) -> None:
         if built.error:
-            self.problem = self._describe(built.error)
+            self.stale, self.problem = True, self._describe(built.error)
             kept = "Its last good version is still running" if self.running else "Mend it and save"
             log.error("Script %s did not load. %s. %s.", self.name, self.problem, kept)
             return
-        self.version, self.off, self.problem = built.value, False, ""
+        self.version, self.off, self.stale, self.problem = built.value, False, False, ""
+        self._last_fault = ""
         self._faults.clear()
 
+    def note_empty(self) -> None:
+        """Quietly, since an editor may be half way through saving it."""
+        self.stale, self.problem = True, f"{self.path} is empty"
+
     def unload(self) -> None:
-        self.version, self.problem = None, ""
+        self.version, self.stale, self.problem = None, False, ""
         self._withdraw_all()
 
     def run(
         self, function: Callable[..., Any], *args: Any, read: Callable[[Any], Any] = lambda _: None
     ) -> Any:
-        """Call one of the script's functions, and `read` its result. Every failure becomes a Refusal."""
+        """Call a function whose answer the node needs now, and `read` it. Every failure becomes a Refusal."""
         if not self.running:
-            raise Refusal("ScriptOff", f"The host's script {self.name} is switched off.")
-        value, error, seconds = perform(lambda: read(function(*args)), CALL_LIMIT_S)
-        fault = ""
-        if error and not isinstance(error, Refusal):
-            fault = self._describe(error, function)
-        elif seconds > TURN_S:
-            fault = f"{self._place([], function)}: took {seconds * 1000:.0f} ms, longer than a turn"
-        self._note(function, fault, fatal=isinstance(error, Overrun))
-        if isinstance(error, Refusal):
-            raise error
-        if error:
-            raise Refusal("ScriptFailed", f"The host's script {self.name} failed. The node's log says why.")
-        return value
+            raise self._switched_off()
+        outcome = perform(lambda: read(function(*args)), ANSWER_LIMIT_S if self._live else math.inf)
+        return self._judge(function, outcome, late=bool(self._live) and outcome.seconds > TURN_S).result()
+
+    def start(self, function: Callable[..., Any], *args: Any) -> Future[None]:
+        """Call a function that may take its time. Raises Refusal, at once or through the future."""
+        ended: Future[None] = get_running_loop().create_future()
+
+        def end(outcome: Outcome) -> None:
+            if outcome.error:
+                ended.set_exception(outcome.error)
+                ended.exception()  # Callers may ignore it, so it counts as seen.
+            else:
+                ended.set_result(None)
+
+        self._submit(function, Job(partial(function, *args), end), self._live and self._live.others)
+        if ended.done():
+            ended.result()
+        return ended
 
     def notify(self, function: Callable[..., Any], *args: Any) -> None:
-        """As `run`, where nobody waits to hear of a refusal."""
+        """As `start`, where nobody waits to hear of a refusal."""
         with suppress(Refusal):
-            self.run(function, *args)
+            self.start(function, *args)
 
-    def _execute(self) -> Version:
+    def think(self, seat: Hashable, brain: Policy, sight: Sight, done: Callable[[Outcome], object]) -> None:
+        """Show a bot a sight, in place of any that it has not yet looked at for that seat."""
+
+        def choose() -> int | GoTo:
+            try:
+                return checked_choice(brain(sight))
+            except Refusal as refusal:  # Nobody would hear it, so it is a fault like any other.
+                raise ValueError(f"a bot must give a move, and it raised Refusal: {refusal}").with_traceback(
+                    refusal.__traceback__
+                ) from None
+
+        try:
+            self._submit(brain, Job(choose, done), self._live and self._live.bots, seat)
+        except Refusal as refusal:
+            done(Outcome(None, refusal, 0))
+
+    def _submit(
+        self, function: Callable[..., Any], job: Job, patience: Patience | None, key: Hashable = None
+    ) -> None:
+        if not self.running:
+            raise self._switched_off()
+        version = self.version
+
+        def done(outcome: Outcome) -> None:
+            job.done(self._judge(function, outcome, counts=self.version is version and self.running))
+
+        if patience:
+            self._backlog.submit(Job(job.work, done), patience, key)
+        else:
+            done(perform(job.work, math.inf))
+
+    def _judge(
+        self, function: Callable[..., Any], outcome: Outcome, *, late: bool = False, counts: bool = True
+    ) -> Outcome:
+        """Note a fault if there was one. What comes back fails only with a Refusal."""
+        error, fault = outcome.error, ""
+        if error and not isinstance(error, Refusal):
+            fault = self._describe(error, function)
+            error = Refusal("ScriptFailed", f"The host's script {self.name} failed. The node's log says why.")
+        elif late:
+            fault = f"{self._place([], function)}: took {outcome.seconds * 1000:.0f} ms, longer than a turn"
+        if counts:
+            self._note(function, fault, fatal=isinstance(outcome.error, Overrun))
+        return outcome._replace(error=error)
+
+    def _switched_off(self) -> Refusal:
+        return Refusal("ScriptOff", f"The host's script {self.name} is switched off.")
+
+    def _execute(self) -> Version | None:
+        """None for a helper, which is run only by the scripts that import it."""
+        if b"\0" in (source := self.path.read_bytes()):  # As in UTF-16, which Notepad and PowerShell write.
+            raise ValueError("this file is not UTF-8 text; save it as UTF-8")
+        code = compile(source, self.path, "exec", dont_inherit=True)
+        if self.version is None and {"Script", "script"}.isdisjoint(code.co_names):
+            return None
         module = ModuleType(f"panoptipong_script_{self.name}")
         # Standard output is for the node's own line of JSON.
         vars(module).update(__file__=str(self.path), print=partial(print, file=sys.stderr))
-        code = compile(self.path.read_bytes(), self.path, "exec", dont_inherit=True)
         sys.modules[module.__name__] = module  # Dataclasses look their module up there.
         loading.set(Surroundings(self.state, self._find_function))
         exec(code, vars(module))
@@ -115,28 +204,36 @@ class Slot:
             self.off = True
             self._withdraw_all()
             log.error("Script %s is switched off until you save it again. %s.", self.name, fault)
-        elif fault != self.problem:
+        elif fault != self._last_fault:
             log.warning("Script %s failed. %s.", self.name, fault)
-        self.problem = fault
+        self._last_fault = fault
+        if self.off or not self.stale:  # Why the file does not load matters more.
+            self.problem = fault
 
     def _withdraw_all(self) -> None:
+        self._backlog.abandon(self._switched_off())
         for withdraw in list(self.queued.values()):
             withdraw()
 
     def _describe(self, error: BaseException, function: object = None) -> str:
         if isinstance(error, Overrun):
             return f"{self._place(error.stack, function)}: {error}"
-        if isinstance(error, SyntaxError) and error.filename == str(self.path):
-            place, detail = f"{self.path}:{error.lineno or 1}", error.msg
+        if isinstance(error, SyntaxError) and self._is_own(error.filename or ""):
+            place, detail = f"{error.filename}:{error.lineno or 1}", error.msg
         else:
             place, detail = self._place(traceback.extract_tb(error.__traceback__), function), str(error)
         # The message may quote what a guest typed.
         detail = "".join(c if c.isprintable() else " " for c in detail[:MAX_PROBLEM_CHARS])
         return f"{place}: {type(error).__name__}: {detail}".rstrip(": .")
 
+    def _is_own(self, filename: str) -> bool:
+        """A script, or a helper in the same folder or in a package there."""
+        folder = Path(filename).parent
+        return self.path.parent in (folder, folder.parent) and folder != Path(__file__).parent
+
     def _place(self, stack: list[traceback.FrameSummary], function: object) -> str:
         """The innermost line of any script, or else where the function begins."""
         for frame in reversed(stack):
-            if Path(frame.filename).parent == self.path.parent:
+            if self._is_own(frame.filename):
                 return f"{frame.filename}:{frame.lineno}"
         return f"{self.path}:{getattr(getattr(function, '__code__', None), 'co_firstlineno', 1)}"

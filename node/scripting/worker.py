@@ -1,9 +1,8 @@
 """Runs scripts where the node can walk away from them.
 
-A script runs on a thread of its own while the node's thread waits, so the two never run at once. What the
-script asks of the game is handed back and done on the node's thread. If no result comes in time the node
-stops waiting, and the thread is interrupted. That needs no signals, so it is the same on every platform,
-and it also covers a script that is blocked in a sleep or a read.
+A script runs on a thread of its own. What it asks of the game is handed back and done on the node's thread.
+If no result comes in time, the thread is interrupted. That needs no signals, so it is the same on every
+platform, and it also covers a script that is blocked in a sleep or a read.
 """
 
 import sys
@@ -63,6 +62,8 @@ class Worker(threading.Thread):
         self.serves = serves
         self.retired = False
         self.interruptions = 0
+        self.on_news: Callable[[], None] | None = None
+        """Called on this thread when there is something to `attend` to."""
         self._jobs: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._news: SimpleQueue[Outcome | Callable[[], object]] = SimpleQueue()
         self._answers: SimpleQueue[Outcome] = SimpleQueue()
@@ -71,19 +72,33 @@ class Worker(threading.Thread):
     def run(self) -> None:
         with suppress(_Interruption):
             while not self.retired:
-                self._news.put(_attempt(self._jobs.get()))
+                self._tell(_attempt(self._jobs.get()))
+
+    def begin(self, work: Callable[[], object]) -> None:
+        self._jobs.put(work)
+
+    def attend(self, seconds: float) -> Outcome | None:
+        """Do what the work asks of the node for so long, and give its outcome if it ends."""
+        deadline = perf_counter() + seconds
+        with suppress(Empty):
+            while not isinstance(news := self._news.get(timeout=max(deadline - perf_counter(), 0)), Outcome):
+                self._answers.put(_attempt(news))
+                if perf_counter() > deadline:
+                    return None
+            return news
+        return None
 
     def perform(self, work: Callable[[], object], limit_s: float) -> Outcome:
-        """After an Overrun the worker is retired."""
-        self._jobs.put(work)
+        self.begin(work)
         left = limit_s
         while left > 0:
-            started = perf_counter()
-            with suppress(Empty):
-                if isinstance(news := self._news.get(timeout=SLICE_S), Outcome):
-                    return news
-                self._answers.put(_attempt(news))
-            left -= min(perf_counter() - started, SLICE_S)
+            if outcome := self.attend(SLICE_S):
+                return outcome
+            left -= SLICE_S
+        return self.overrun(limit_s)
+
+    def overrun(self, limit_s: float) -> Outcome:
+        """Give up on the work, and retire."""
         stack = traceback.extract_stack(sys._current_frames()[self.ident or 0])
         self.retire()
         threading.Thread(target=self._interrupt, name="script stopper", daemon=True).start()
@@ -97,8 +112,13 @@ class Worker(threading.Thread):
     def ask(self, work: Callable[[], object]) -> Any:
         if self.retired:
             raise _Interruption
-        self._news.put(work)
+        self._tell(work)
         return self._answers.get().result()
+
+    def _tell(self, news: Outcome | Callable[[], object]) -> None:
+        self._news.put(news)
+        if on_news := self.on_news:
+            on_news()
 
     def _interrupt(self) -> None:
         import ctypes  # Seldom needed, so it stays off the start-up path.

@@ -6,6 +6,7 @@ from typing import Any
 
 from crdt.codec import HASH_BYTES, is_printable
 from crdt.pong.court import TEAMS
+from crdt.pong.rules import UNIT, Rules
 from zomes.api.errors import bad_request
 
 MAX_NAME_CHARS = 32
@@ -38,6 +39,12 @@ def tidy_name(value: object) -> str:
 def whole_number(value: object, what: str, low: int, high: int) -> int:
     if type(value) is not int or not low <= value <= high:
         raise bad_request(f"{what} must be a whole number from {low} to {high}.")
+    return value
+
+
+def court_y(value: object, rules: Rules) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value * UNIT <= rules.height:
+        raise bad_request(f"y must be a number from 0 to {rules.height / UNIT:g}.")
     return value
 
 

@@ -1,13 +1,10 @@
 """Loading, reloading, and every way in which a script goes wrong."""
 
-import threading
-
 import pytest
 
 from node.errors import Problem
 from node.scripting import DOWN, UP, slot
 from node.scripting.library import Library, script_folder
-from scripts.nodes import wait_until
 
 
 @pytest.fixture
@@ -44,12 +41,14 @@ def loaded_bot(library, folder, statement):
 def test_a_failed_load_names_the_line_and_keeps_the_last_version(
     library, folder, monkeypatch, caplog, body, line, words
 ):
-    bot = loaded_bot(library, folder, "return UP")
+    folder.write_bot("mine", "return UP")
+    library.load(folder.path, live=True)
+    good = only_file(library).version
     if "while" in body:
         monkeypatch.setattr(slot, "LOAD_LIMIT_S", 0.5)
     folder.write("mine", body)
     library.load(folder.path)
-    assert bot(None) == UP
+    assert (only_file(library).version, only_file(library).running) == (good, True)
     assert f"mine.py:{line}: " in caplog.text
     assert words in caplog.text
     assert "last good version is still running" in caplog.text
@@ -88,51 +87,86 @@ def test_faults_count_only_while_they_are_recent(library, folder, every, survive
     assert only_file(library).running == survives
 
 
-def test_one_that_keeps_overrunning_its_turn_is_switched_off(library, folder, monkeypatch):
+def test_in_virtual_time_a_bot_takes_as_long_as_it_likes(library, folder, monkeypatch):
     monkeypatch.setattr(slot, "TURN_S", 0.001)
-    bot = loaded_bot(library, folder, "import time; time.sleep(0.002); return UP")
-    assert [bot(None) for _ in range(slot.MAX_FAULTS + 1)] == [UP] * slot.MAX_FAULTS + [None]
-    assert "longer than a turn" in only_file(library).problem
+    monkeypatch.setattr(slot, "ANSWER_LIMIT_S", 0.001)
+    bot = loaded_bot(library, folder, "import time; time.sleep(0.06); return UP")
+    assert [bot(None) for _ in range(slot.MAX_FAULTS + 1)] == [UP] * (slot.MAX_FAULTS + 1)
+    assert not only_file(library).problem
 
 
-def test_an_endless_loop_is_ended_and_other_scripts_go_on(library, folder):
-    folder.write_bot("other", "return DOWN")
-    bot = loaded_bot(
-        library, folder, "while True: sight['thread'] = __import__('threading').current_thread()"
-    )
-    seen = {}
-    assert bot(seen) is None
-    assert "mine.py:5: still running" in library.files()[0].problem
-    assert library.bot("other")(None) == DOWN
-    wait_until(lambda: not seen["thread"].is_alive())
+def test_an_answer_that_keeps_the_node_waiting_is_a_fault(library, folder, monkeypatch):
+    monkeypatch.setattr(slot, "TURN_S", 0.001)
+    folder.write("mine", "script.reconnect(lambda player, resume: __import__('time').sleep(0.002))")
+    library.load(folder.path, live=True)
+    file = only_file(library)
+    for _ in range(slot.MAX_FAULTS):
+        file.run(file.version.script.on_reconnect, None, None)
+    assert not file.running
+    assert "longer than a turn" in file.problem
 
 
-def test_a_loop_that_catches_everything_is_brought_to_rest(library, folder):
-    folder.write(
-        "mine",
-        """
-        @script.bot
-        def play(seen):
-            seen["thread"] = __import__("threading").current_thread()
-            while True:
-                try:
-                    while True: seen["spins"] += 1
-                except BaseException: pass
-        """,
-    )
+def test_a_new_empty_file_is_skipped_and_an_emptied_one_keeps_its_version(library, folder):
+    bot = loaded_bot(library, folder, "return UP")
+    (folder.path / "new.py").touch()
     library.load(folder.path)
-    seen, spins = {"spins": 0}, []
-    assert library.bot("mine")(seen) is None
-    wait_until(lambda: not any(thread.name == "script stopper" for thread in threading.enumerate()))
-    wait_until(lambda: spins.append(seen["spins"]) or spins[-5:] == [seen["spins"]] * 5)
-    assert not only_file(library).running
+    assert (only_file(library).name, library.bot_names()[-1]) == ("mine", "mine")
+    (folder.path / "new.py").unlink()
+    (folder.path / "mine.py").write_text("")
+    library.load(folder.path)
+    assert bot(None) == UP
+    assert only_file(library).stale
+    loaded_bot(library, folder, "return DOWN")
+    assert (bot(None), bot.problem) == (DOWN, "")
 
 
-def test_a_blocked_script_is_left_behind(library, folder):
-    bot, release = loaded_bot(library, folder, "sight.wait()"), threading.Event()
-    assert bot(release) is None
-    assert "mine.py:5: still running" in only_file(library).problem
-    release.set()
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("", "no longer has a @script.bot"),
+        ("script.bot(lambda sight: (", "last good version"),
+        ("@script.bot\ndef play(sight): raise Refusal('No', 'not today')", "switched off"),
+        (None, "file has gone"),
+    ],
+)
+def test_a_bot_says_why_it_does_not_play_as_its_file_says(library, folder, body, words):
+    bot = loaded_bot(library, folder, "return UP")
+    assert bot.problem == ""
+    if body is None:
+        (folder.path / "mine.py").unlink()
+    else:
+        folder.write("mine", body)
+    library.load(folder.path)
+    for _ in range(slot.MAX_FAULTS):
+        bot(None)
+    assert words in bot.problem
+
+
+def test_a_utf16_file_is_told_to_be_utf8(library, folder):
+    (folder.path / "mine.py").write_text("from node.scripting import Script", "utf-16")
+    library.load(folder.path)
+    assert only_file(library).problem.endswith("save it as UTF-8")
+
+
+@pytest.mark.parametrize("module", ["aiming", "_aiming", "tools.aiming"])
+def test_a_script_imports_a_helper_and_follows_its_changes(library, folder, module):
+    helper = folder.path / f"{module.replace('.', '/')}.py"
+    helper.parent.mkdir(exist_ok=True)
+    folder.write("mine", f"from {module} import MOVE\nscript.bot(lambda sight: MOVE)")
+    library.load(folder.path)
+    (mine,) = library.files()
+    assert "ModuleNotFoundError" in mine.problem
+    for text, move, blamed in [
+        ("MOVE = -1", UP, False),
+        ("MOVE = +1", DOWN, False),
+        ("MOVE = (", DOWN, True),
+        ("MOVE = -1", UP, False),
+    ]:
+        helper.write_text(text)
+        library.load(folder.path)
+        assert library.bot("mine")(None) == move
+        assert (f"{helper}:1: SyntaxError" in mine.problem) == blamed
+    library.require("mine")
 
 
 def test_a_call_by_name_reaches_the_newest_version_and_blames_the_right_line(library, folder):

@@ -6,7 +6,7 @@ import struct
 from aiohttp import WSCloseCode, WSMsgType, web
 
 from node.rate_limit import RateLimit
-from zomes.api.game import Person, SeatKind
+from zomes.api.game import GoTo, Person, SeatKind
 
 MAX_UNSENT_BYTES = 64 * 1024
 FINAL = 0x80
@@ -57,7 +57,7 @@ class Client:
         self.version = self.seq = 0
         self.shown: Person | str | None = None
         """What its own block was last made from: the seat's person, or a spectator's name."""
-        self.move: int | None = None
+        self.move: int | GoTo | None = None
         self.acked = self.away = self.lapsed = self.closed = False
         self.outbox: list[bytes] = []
 

@@ -5,15 +5,15 @@ import re
 from asyncio import Future
 from functools import partial
 from time import monotonic
-from typing import Any
 
 from ui.web.stream.channel import Channel
 from ui.web.stream.clients import Client
 from ui.web.stream.frames import Json, describe, frame, parse_object
 from ui.web.stream.hooks import Command, Hooks
 from ui.web.stream.presence import report_failure
+from zomes.api.arguments import court_y
 from zomes.api.errors import Refusal, bad_request
-from zomes.api.game import OWNER
+from zomes.api.game import OWNER, GoTo
 from zomes.chat import MAX_LINE_CHARS
 
 FLOOD = 500
@@ -28,7 +28,7 @@ def admit(channel: Channel, client: Client) -> bool:
     now = monotonic()
     channel.hear(client, now)
     allowance = client.viewer.frames
-    if allowance.take(now):
+    if client.owners or allowance.take(now):  # The owner's program may be far quicker than a person.
         return True
     if allowance.refused > FLOOD:
         channel.drop(client, Refusal("RateLimited", "Too many frames; this connection is closed."))
@@ -107,6 +107,11 @@ def _vote(channel: Channel, client: Client, data: Json) -> None:
     _note_owner_plays(channel, client)
 
 
+def _go_to(channel: Channel, client: Client, data: Json) -> None:
+    channel.presence.key_down(client, GoTo(court_y(data.get("y"), channel.game.rules)), follows=True)
+    _note_owner_plays(channel, client)
+
+
 def _switch(channel: Channel, client: Client, data: Json) -> Future[None]:
     return channel.game.seats.ask_to_switch(client.viewer.id, not _flag(data, "cancel"))
 
@@ -142,15 +147,14 @@ def _hint(channel: Channel, client: Client, data: Json) -> None:
     report_failure(channel.game.hint(seat.id, data.get("y")), client)
 
 
-def _chat(hooks: Hooks, channel: Channel, client: Client, data: Json) -> Future[Any] | None:
+def _chat(hooks: Hooks, channel: Channel, client: Client, data: Json) -> object:
     text, now = data.get("text"), monotonic()
     if not (client.owners or client.viewer.chats.take(now)):
         raise Refusal("RateLimited", "You are sending too fast. Wait a moment.")
     if isinstance(text, str) and text.startswith("/"):
         name, _, rest = text[1:].partition(" ")
         if chat_command := hooks.chat_commands.get(name):
-            chat_command(channel, client, rest.strip())
-            return None
+            return chat_command(channel, client, rest.strip())
         if re.fullmatch(r"\w[\w-]*", name):
             known = ", ".join(f"/{command}" for command in hooks.chat_commands)
             advice = f"There are: {known[:MAX_LINE_CHARS]}." if known else "This room has no commands."
@@ -177,6 +181,7 @@ def built_in_hooks() -> Hooks:
         "pong/join": Command(_join, spectators=True),
         "pong/leave": Command(_leave),
         "pong/vote": Command(_vote),
+        "pong/goto": Command(_go_to),
         "pong/switch": Command(_switch),
         "pong/away": Command(_away),
         "pong/hint": Command(_hint, locks=False),

@@ -1,6 +1,7 @@
 """Offers the scripts' commands and reconnect callbacks to the pages."""
 
 import logging
+from asyncio import Future
 from functools import partial
 from typing import Any, Literal
 
@@ -52,8 +53,8 @@ def _player(slot: Slot, channel: Channel, viewer: Viewer) -> Player:
     return Player(Game(channel.game, slot), viewer.id, channel.view.name_of(viewer), send)
 
 
-def _handle(slot: Slot, handler: Any, channel: Channel, client: Client, argument: Json | str) -> None:
-    slot.run(handler, _player(slot, channel, client.viewer), argument)
+def _handle(slot: Slot, handler: Any, channel: Channel, client: Client, argument: Json | str) -> Future[None]:
+    return slot.start(handler, _player(slot, channel, client.viewer), argument)
 
 
 def _reconnect(library: Library, channel: Channel, viewer: Viewer, resume: Json) -> Json | Literal[False]:
