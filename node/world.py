@@ -40,9 +40,9 @@ class World:
         return _well_signed(entries[half:]) | theirs.result()
 
     async def resolve(self, host: str) -> list[str]:
-        """A name's IPv4 addresses; none if it cannot be looked up."""
+        """A name's addresses, of both families; none if it cannot be looked up."""
         try:
-            found = await asyncio.get_running_loop().getaddrinfo(host, None, family=socket.AF_INET)
+            found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_DGRAM)
         except (OSError, UnicodeError):
             return []
         return list(dict.fromkeys(str(info[4][0]) for info in found))

@@ -12,10 +12,9 @@ from crdt.entry import Anchor, check_signature
 from crdt.pong.court import LEFT, RIGHT, TEAMS
 from crdt.pong.marks import Mark
 from node.dht.routing import K
-from node.net.address import Address, is_loopback
-from node.net.interfaces import EVERY_INTERFACE
+from node.net.address import Address
 from node.net.link import Link
-from node.net.sockets import attach, bind
+from node.net.sockets import attach, bind, local_addresses, narrowest_host, only_host
 from node.node import Node
 from node.storage.replica import Replica
 from node.storage.store import Store
@@ -26,7 +25,6 @@ from zomes.api.keys import anchor_key, game_key
 from zomes.voting.attestation import marks_anchor
 from zomes.voting.votes import votes_anchor
 
-LOOPBACK = "127.0.0.1"
 ANSWER_PATIENCE_S = 1.5
 OTHERS_PATIENCE_S = 0.1
 PULL_TRIES = 3
@@ -51,13 +49,13 @@ async def visitor(secret: bytes, addresses: list[Address], scratch: Store) -> As
 
     It opens no game, so no player sees it, and it can run beside the data folder's own node.
     """
-    local = all(is_loopback(address) or address[0] == "localhost" for address in addresses)
-    with bind(socket.SOCK_DGRAM, None, (LOOPBACK if local else EVERY_INTERFACE, 0), "--listen") as sock:
+    with bind(socket.SOCK_DGRAM, None, (narrowest_host(addresses), 0), "--listen") as sock:
+        local = only_host(sock) is not None
         node = Node(SigningKey.generate(), secret, scratch, World())
         await attach(node.wire, sock)
         try:
             node.bootstrap.remembered = addresses
-            node.start([sock.getsockname()] if local else [], bound_to_one=local)
+            node.start(local_addresses(sock) if local else [], bound_to_one=local)
             if await wait_for_event(node.bootstrap.tried, ANSWER_PATIENCE_S):
                 await asyncio.sleep(OTHERS_PATIENCE_S)
             yield node

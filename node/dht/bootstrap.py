@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from cachetools import FIFOCache
 
 from node.dht.routing import Dht
-from node.net.address import MAX_ADDRESSES, Address, is_callable, is_literal, spelled
+from node.net.address import Address, callable_at, is_literal, spelled
 from node.net.link import Link
 from node.net.paths import Paths
 from node.net.wire import Wire
@@ -114,7 +114,7 @@ class Bootstrap:
         host, port = address
         try:
             hosts = [host] if is_literal(host) else await self._world.resolve(host)
-            routes = [(found, port) for found in hosts[:MAX_ADDRESSES] if is_callable((found, port))]
+            routes = callable_at(hosts, port)
             link = next((link for link in self.peers() if link.route in routes), None)
             dialled = await self._wire.dial(routes) if routes and not link else None
         finally:
@@ -129,15 +129,15 @@ class Bootstrap:
         for link in self._lifelines:
             if not self._wire.alive(link):
                 self._paths.release(link, self)
-        direct = sorted((link for link in peers if link.direct), key=lambda link: link.door is None)
+        direct = sorted((link for link in peers if link.direct), key=lambda link: not link.doors)
         self._lifelines = list(dict.fromkeys([*filter(self._wire.alive, self._lifelines), *direct]))[
             :LIFELINES
         ]
         for link in self._lifelines:
             self._paths.keep(link, self)
         # Those that anyone can call come first: the others' routers will not let a restarted node in.
-        present = [link.door for link in direct if link.door]
-        present += [link.addresses[0] for link in direct if link.addresses and not link.door]
+        present = [door for link in direct for door in link.doors]
+        present += [link.addresses[0] for link in direct if link.addresses and not link.doors]
         if not set(present[:MAX_REMEMBERED]) <= set(self.remembered):
             self.remembered = list(dict.fromkeys(present + self.remembered))[:MAX_REMEMBERED]
 

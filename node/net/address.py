@@ -70,6 +70,20 @@ def is_public(address: Address) -> bool:
     return ip_address(host).is_global if is_literal(host) else not _LOCAL_NAME.fullmatch(host)
 
 
+def callable_at(hosts: Iterable[str], port: int) -> list[Address]:
+    """Of the hosts that a name leads to, a few of each family."""
+    found = [(host, port) for host in hosts if is_callable((host, port))]
+    ipv6 = [address for address in found if is_ipv6(address[0])]
+    return [address for address in found if address not in ipv6][: MAX_ADDRESSES // 2] + ipv6[
+        : MAX_ADDRESSES // 2
+    ]
+
+
+def same_site(first: str, second: str) -> bool:
+    """Of two IPv6 addresses: whether they share the 56 bits that a provider usually gives one home."""
+    return inet_pton(AF_INET6, first)[:7] == inet_pton(AF_INET6, second)[:7]
+
+
 def spelled(address: Address) -> str:
     host, port = address
     return f"[{host}]:{port}" if is_ipv6(host) else f"{host}:{port}"

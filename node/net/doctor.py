@@ -13,7 +13,7 @@ from nacl.signing import SigningKey
 from node.clock import Clock
 from node.dht.directory import OUTSIDE, Directory
 from node.invite import SECRET_BYTES, Invite
-from node.net.address import MAX_ADDRESSES, Address, is_callable, is_literal, is_loopback, is_public, spelled
+from node.net.address import Address, callable_at, is_ipv6, is_literal, is_loopback, is_public, spelled
 from node.net.interfaces import EVERY_INTERFACE
 from node.net.invite_addresses import next_step
 from node.net.link import Link, Message
@@ -21,7 +21,7 @@ from node.net.own_addresses import RouterState
 from node.net.paths import Paths
 from node.net.rpc import Rpc
 from node.net.seal import Sealer
-from node.net.sockets import DEFAULT_UDP_PORT, attach, bind, local_addresses, only_host
+from node.net.sockets import DEFAULT_UDP_PORT, attach, bind, local_addresses, narrowest_host, only_host
 from node.net.wire import Wire
 from node.tasks import Tasks
 from node.world import World
@@ -63,32 +63,43 @@ class Doctor:
             cause = "Only loopback was tried" if own.bound_to_one else "This machine is on no network"
             say(f"{cause}, so only players on this machine can join a game here.")
             return
+        has_ipv4 = not is_ipv6(own.local[0][0])
+        if upnp and not (has_ipv4 and is_public(own.local[0])):
+            from node.net.upnp import try_router
+
+            await try_router(own)
+        if has_ipv4:
+            say(self._about_ipv4())
+        if not (has_ipv4 and own.bound_to_one):
+            say(self._about_ipv6())
+        own.pinhole = own.forwarded = None
+
+    def _about_ipv4(self) -> str:
+        own = self.wire.own
         host = own.local[0][0]
         if is_public(own.local[0]):
-            say(
+            return (
                 f"This machine has the public address {host}. Anyone can join a game here, unless a "
                 f"firewall blocks its UDP port, {DEFAULT_UDP_PORT} by default."
             )
-            return
-        say(f"This machine is {host} on its local network. Friends on that network can join a game here.")
-        if upnp:
-            from node.net.upnp import Forwarder
-
-            forwarder = Forwarder(own)
-            try:
-                await forwarder.ask()
-            finally:
-                await forwarder.close()
-        if own.forwarded:
-            say(
-                f"The router forwards ports on request, at {own.forwarded[0]}. Friends anywhere can join too."
-            )
-            own.forwarded = None
+        if forwarded := own.forwarded:
+            rest = f"The router forwards ports on request, at {forwarded[0]}. Friends anywhere can join too."
         elif own.router is RouterState.NOT_ASKED:
-            say("The router was not asked whether it would let in friends from elsewhere.")
+            rest = "The router was not asked whether it would let in friends from elsewhere."
         else:
             advice = next_step(own.router, (host, DEFAULT_UDP_PORT))
-            say(f"Nothing lets in calls from the internet, unless you have set that up. {advice}")
+            rest = f"Nothing lets in calls over IPv4, unless you have set that up. {advice}"
+        near = f"This machine is {host} on its local network. Friends on that network can join a game here."
+        return f"{near}\n{rest}"
+
+    def _about_ipv6(self) -> str:
+        if not (ipv6 := self.wire.own.ipv6):
+            return "There is no public IPv6 address to listen on."
+        return f"This machine has the IPv6 address {ipv6[0]}. Friends who have IPv6 can join there" + (
+            ": the router opens its firewall on request."
+            if self.wire.own.pinhole
+            else f", unless a firewall blocks UDP port {DEFAULT_UDP_PORT}, as many home routers do."
+        )
 
     async def check_invite(self) -> bool:
         """True if it leads to a node."""
@@ -119,11 +130,13 @@ class Doctor:
     async def _knock(self, address: Address) -> Knock:
         host, port = address
         hosts = [host] if is_literal(host) else await self._world.resolve(host)
-        routes = [(found, port) for found in hosts[:MAX_ADDRESSES] if is_callable((found, port))]
+        routes = callable_at(hosts, port)
         if not routes:
             return Knock(None, "cannot be looked up; check the name, and this machine's connection.")
         if self.wire.loopback_only and not any(map(is_loopback, routes)):
             return Knock(None, "cannot be tried from loopback; leave out --listen.")
+        if not any(map(self._has_family_of, routes)):
+            return Knock(None, f"cannot be tried without IPv{6 if is_ipv6(routes[0][0]) else 4}.")
         if link := await self.wire.dial(routes) or await self.wire.dial(routes):
             return Knock(link, "answers.")
         where = "machine" if is_loopback(address) else "local network"
@@ -131,14 +144,28 @@ class Doctor:
             None, "does not answer." + (not is_public(address)) * f" It is for the sender's {where}."
         )
 
+    def _has_family_of(self, address: Address) -> bool:
+        own = self.wire.own
+        if is_loopback(address):
+            return True
+        if is_ipv6(address[0]):
+            return bool(own.ipv6) if is_public(address) else any(is_ipv6(host) for host, _ in own.local)
+        return any(not is_ipv6(found[0]) and not is_loopback(found) for found in own.local)
+
     def _why_not(self, addresses: tuple[Address, ...]) -> str:
         if advice := self.wire.other_format.advice:
             return advice
-        if public := next(filter(is_public, addresses), None):
+        public = [address for address in addresses if is_public(address)]
+        if public and all(is_ipv6(host) for host, _ in public) and not self.wire.own.ipv6:
+            return (
+                "You cannot join from here: the invite needs IPv6, which this machine lacks. Found a game "
+                "and invite the sender, or meet on an always-on node."
+            )
+        if public:
             return (
                 "You cannot join yet. Ask the sender for a fresh invite, and to check that the node is "
-                f"running and that UDP port {public[1]} gets through their router and firewall. If your own "
-                "network blocks UDP, try another."
+                f"running and that UDP port {public[0][1]} gets through their router and firewall. If your "
+                "own network blocks UDP, try another."
             )
         return (
             "You cannot join from here: the invite works only on the sender's own network. If you are on it, "
@@ -173,9 +200,8 @@ async def examine(
     invite: Invite | None, listen: Address | None, upnp: bool, say: Callable[[str], None]
 ) -> bool:
     """False if the invite leads nowhere."""
-    if listen is None and invite and all(map(is_loopback, invite.addresses)):
-        listen = "127.0.0.1", 0
-    with bind(socket.SOCK_DGRAM, listen, (EVERY_INTERFACE, 0), "--listen") as sock:
+    host = narrowest_host(invite.addresses) if invite else EVERY_INTERFACE
+    with bind(socket.SOCK_DGRAM, listen, (host, 0), "--listen") as sock:
         doctor = Doctor(invite, World(), say)
         own = doctor.wire.own
         own.local, own.bound_to_one = local_addresses(sock), only_host(sock) is not None

@@ -15,7 +15,7 @@ from zeroconf.asyncio import AsyncServiceBrowser, AsyncServiceInfo, AsyncZerocon
 
 from node.errors import Problem
 from node.invite import Invite
-from node.net.address import Address, is_callable, is_loopback
+from node.net.address import Address, is_callable, is_ipv6, is_loopback
 from node.tasks import Tasks, wait_for_event
 
 SERVICE = "_panoptipong._udp.local."
@@ -64,7 +64,7 @@ class Lan:
             port=local[0][1],
             properties={"invite": str(Invite(invite.secret, invite.game, ()))} if invite else {"looking": ""},
             server=f"panoptipong-{self._label}.local.",
-            parsed_addresses=[address[0] for address in local if not is_loopback(address)],
+            parsed_addresses=[found[0] for found in local if not (is_loopback(found) or is_ipv6(found[0]))],
         )
         # The name is random, so the usual second of asking whether it is taken can be saved.
         await self._zeroconf.async_update_service(service)
@@ -102,6 +102,8 @@ class Lan:
 @asynccontextmanager
 async def join_lan(host: str | None) -> AsyncIterator[Lan]:
     """`host` is the one address to use; None is all of them."""
+    if host and is_ipv6(host):
+        raise Problem("--lan looks for games over IPv4; leave out --listen.")
     try:
         zeroconf = AsyncZeroconf([host] if host else InterfaceChoice.All, ip_version=IPVersion.V4Only)
     except OSError as error:

@@ -57,7 +57,7 @@ class Link:
         """When a ping last came back along the route."""
         self.addresses: list[Address] = []
         """Where the peer may be found, likeliest first."""
-        self.door: Address | None = None
+        self.doors: list[Address] = []
         """Where the peer says that anyone on the internet can call it."""
         self.heard = now
         self.closed = False

@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from cachetools import FIFOCache
 
-from node.net.address import MAX_ADDRESSES, Address, is_literal, is_loopback, is_public
+from node.net.address import MAX_ADDRESSES, Address, is_ipv6, is_literal, is_loopback, is_public, same_site
 
 MAX_WITNESSES = 8
 
@@ -30,31 +30,53 @@ class OwnAddresses:
         """Addresses or host names that the owner says lead here."""
         self.router = RouterState.NOT_ASKED
         self.forwarded: Address | None = None
+        self.pinhole: Address | None = None
+        """The IPv6 address for which the router has opened its firewall."""
         self.outside: Address | None = None
-        """Where most peers last said that this node's datagrams come from."""
+        """Where most peers last said that this node's IPv4 datagrams come from."""
         self.on_moved: list[Callable[[], None]] = []
         self._witnesses: FIFOCache[bytes, Address] = FIFOCache(MAX_WITNESSES)
-        self._called = False
+        self._called = self._called_over_ipv6 = False
 
     @property
     def loopback_only(self) -> bool:
         return self.bound_to_one and all(map(is_loopback, self.local))
 
     @property
-    def door(self) -> Address | None:
-        """An address at which a stranger on the internet can call, as far as this node can tell."""
+    def ipv6(self) -> Address | None:
+        """Its public IPv6 address. Nothing translates that, but a firewall may guard it."""
+        return next((found for found in self.local if is_ipv6(found[0]) and is_public(found)), None)
+
+    @property
+    def doors(self) -> list[Address]:
+        """Where a stranger on the internet can call, as far as this node can tell: one for each family."""
         if self.loopback_only:
-            return None
+            return []
+        public = [found for found in self.local if not is_ipv6(found[0]) and is_public(found)]
+        # A machine with a public IPv4 address of its own is behind no home router.
+        ipv6_is_open = public or self._called_over_ipv6 or self.pinhole == self.ipv6
         called_at = self.outside if self._called else None
-        candidates = *self.advertised, self.forwarded, *self.local, called_at
-        return next(
-            (found for found in candidates if found and is_literal(found[0]) and is_public(found)), None
-        )
+        doors: dict[bool, Address] = {}
+        for found in (
+            *self.advertised,
+            self.forwarded,
+            *public,
+            called_at,
+            self.ipv6 if ipv6_is_open else None,
+        ):
+            if found and is_literal(found[0]) and is_public(found):
+                doors.setdefault(is_ipv6(found[0]), found)
+        return list(doors.values())
+
+    @property
+    def has_witness(self) -> bool:
+        """Whether some peer is hearing from this node over IPv4, which keeps `outside` true."""
+        return bool(self._witnesses)
 
     @property
     def offered(self) -> list[Address]:
         """What peers should try, likeliest first."""
-        candidates = dict.fromkeys([self.forwarded, self.outside, *self.local])
+        candidates = dict.fromkeys([self.forwarded, self.ipv6, self.outside, *self.local])
         return [address for address in candidates if address][:MAX_ADDRESSES]
 
     @property
@@ -65,8 +87,10 @@ class OwnAddresses:
 
     def listens_at(self, local: list[Address]) -> None:
         if local != self.local:
-            lost, self.local = not set(self.local) <= set(local), local
-            if lost:
+            lost, self.local = set(self.local) - set(local), local
+            if any(is_ipv6(host) for host, _ in lost):  # Privacy addresses change daily.
+                self._called_over_ipv6 = False
+            if not all(is_ipv6(host) for host, _ in lost):
                 self._witnesses.clear()
                 self.outside, self._called = None, False
             self._moved()
@@ -75,10 +99,8 @@ class OwnAddresses:
         """Take in where a peer sees this node; None withdraws its word."""
         if address == self._witnesses.get(witness):
             return
-        if address is None or is_loopback(address) or (address in self.local and not is_public(address)):
-            self._witnesses.pop(witness, None)
-        else:
-            self._witnesses.pop(witness, None)  # So that it comes last.
+        self._witnesses.pop(witness, None)  # So that its new word comes last.
+        if address and self._shows_the_outside(address):
             self._witnesses[witness] = address
         newest_first = list(self._witnesses.values())[::-1]
         if tally := Counter([seen for seen in newest_first if is_public(seen)] or newest_first):
@@ -89,7 +111,16 @@ class OwnAddresses:
 
     def called_from(self, address: Address) -> None:
         """A peer got through without this node's having opened the way."""
-        self._called |= is_public(address)
+        if is_ipv6(address[0]):
+            # A neighbour has a public address too, but does not come through the router.
+            own = self.ipv6
+            self._called_over_ipv6 |= bool(own and is_public(address) and not same_site(own[0], address[0]))
+        else:
+            self._called |= is_public(address)
+
+    def _shows_the_outside(self, seen_at: Address) -> bool:
+        next_door = seen_at in self.local and not is_public(seen_at)
+        return not (next_door or is_loopback(seen_at) or is_ipv6(seen_at[0]))
 
     def _moved(self) -> None:
         for callback in self.on_moved:

@@ -13,7 +13,7 @@ from typing import Any
 from crdt.codec import Invalid, array, integer
 from crdt.entry import MAX_TIME
 from node.clock import Clock
-from node.net.address import Address, Contact, is_public, pack_addresses, unpack_addresses
+from node.net.address import Address, Contact, is_ipv6, is_public, pack_addresses, unpack_addresses
 from node.net.link import Link, Message, Relayed, Route
 from node.net.rpc import Rpc
 from node.net.wire import SILENCE_S
@@ -79,9 +79,9 @@ class Paths:
             return False
         pong, round_trip, came_by = reply
         try:
-            time, seen_from, door = array(pong, "pong", 3)
+            time, seen_from, doors = array(pong, "pong", 3)
             self._own.seen(link.peer, next(iter(unpack_addresses(seen_from)), None))
-            link.door = next(filter(is_public, unpack_addresses(door)), None)
+            link.doors = list(filter(is_public, unpack_addresses(doors)))[:2]
             if time is None:
                 self._clock.forget(link.agent)
             else:
@@ -110,8 +110,8 @@ class Paths:
         assert came_by is not None
         seen_from = [] if isinstance(came_by, Relayed) else [came_by]
         link.may_be_at(link.meaningful(unpack_addresses(array(args, "ping", 1)[0])))
-        time, door = self._clock.now() if self._clock.trusted else None, self._own.door
-        return [time, pack_addresses(seen_from), pack_addresses([door] if door else [])]
+        time = self._clock.now() if self._clock.trusted else None
+        return [time, pack_addresses(seen_from), pack_addresses(self._own.doors)]
 
     def _forget(self, link: Link) -> None:
         """What a peer said of the time and of this node's address holds only while it answers."""
@@ -139,6 +139,7 @@ class Paths:
             offered = self._own.offered
             if await self.ping(link, None if told == offered else link.route, tries=3):
                 told = offered
+                await self._learn_outside(link)
                 every = self._ping_every() * self._random.uniform(0.8, 1.0)
                 await asyncio.sleep(every if link.direct else min(every, punch_every))
             else:
@@ -147,6 +148,11 @@ class Paths:
                 told, tried = None, set()
         del self._kept[link]
         self._forget(link)
+
+    async def _learn_outside(self, link: Link) -> None:
+        """Keep one link on IPv4. Only that shows where peers without IPv6 can punch through to this node."""
+        if not (isinstance(link.route, Relayed) or self._own.has_witness) and is_ipv6(link.route[0]):
+            await self._probe(link, [door for door in link.doors if not is_ipv6(door[0])])
 
     async def _search(self, link: Link) -> None:
         while self._kept[link] and not link.closed:
@@ -168,7 +174,7 @@ class Paths:
     def _relays(self, link: Link) -> list[Link]:
         """A few to try. One that anyone can call is likeliest to reach the peer; another adds variety."""
         others = [o for o in self._kept if o is not link and o.direct and self._wire.alive(o)]
-        kinds = [other for other in others if other.door], [other for other in others if not other.door]
+        kinds = [other for other in others if other.doors], [other for other in others if not other.doors]
         return [self._random.choice(kind) for kind in kinds if kind]
 
     async def _redial(self, link: Link, routes: list[Route]) -> None:

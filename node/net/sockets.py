@@ -3,12 +3,13 @@
 import asyncio
 import errno
 import socket
+from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
 from node.errors import Problem
-from node.net.address import MAPPED, Address, is_ipv6, plain_host, spelled
-from node.net.interfaces import EVERY_INTERFACE, EVERY_IPV4_INTERFACE, local_hosts
+from node.net.address import MAPPED, Address, is_ipv6, is_loopback, plain_host, spelled
+from node.net.interfaces import EVERY_INTERFACE, EVERY_IPV4_INTERFACE, ipv6_host, local_hosts
 
 DEFAULT_UDP_PORT = 47470
 DEFAULT_UDP = EVERY_INTERFACE, DEFAULT_UDP_PORT
@@ -32,11 +33,11 @@ def bind(kind: socket.SocketKind, address: Address | None, default: Address, opt
 
 
 def _bound(kind: socket.SocketKind, host: str, port: int) -> socket.socket:
-    if host == "::" and not socket.has_dualstack_ipv6():
+    if host == EVERY_INTERFACE and not socket.has_dualstack_ipv6():
         host = EVERY_IPV4_INTERFACE
     sock = socket.socket(socket.AF_INET6 if is_ipv6(host) else socket.AF_INET, kind)
     try:
-        if host == "::":
+        if host == EVERY_INTERFACE:
             sock.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, 0)
         if kind == socket.SOCK_DGRAM:
             with suppress(OSError):  # The system may cap it; catching up is then a little slower.
@@ -56,13 +57,25 @@ def _bound(kind: socket.SocketKind, host: str, port: int) -> socket.socket:
 def only_host(sock: socket.socket) -> str | None:
     """The one address that a socket listens at; None if it listens on every interface."""
     host: str = sock.getsockname()[0]
-    return None if host in ("::", EVERY_IPV4_INTERFACE) else host
+    return None if host in (EVERY_INTERFACE, EVERY_IPV4_INTERFACE) else host
 
 
 def local_addresses(sock: socket.socket) -> list[Address]:
     """Where a socket can be found on this machine's own networks, likeliest first."""
     host, port = only_host(sock), sock.getsockname()[1]
-    return [(found, port) for found in ([host] if host else local_hosts())]
+    if host:
+        return [(host, port)]
+    *ipv4, loopback = local_hosts()
+    ipv6 = ipv6_host() if sock.family == socket.AF_INET6 else None
+    return [(found, port) for found in (*ipv4, ipv6, loopback) if found]
+
+
+def narrowest_host(addresses: Collection[Address]) -> str:
+    """Where to listen in order to call these: on loopback if that will do, which no firewall asks about."""
+    families = {is_ipv6(host) for host, _ in addresses}
+    if len(families) > 1 or not all(map(is_loopback, addresses)):
+        return EVERY_INTERFACE
+    return "::1" if any(families) else "127.0.0.1"
 
 
 async def attach(protocol: asyncio.DatagramProtocol, sock: socket.socket) -> None:

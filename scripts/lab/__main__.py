@@ -11,10 +11,11 @@ import traceback
 from contextlib import ExitStack
 from pathlib import Path
 
+from scripts.lab import ipv6_trials, trials  # noqa: F401 (they register themselves)
 from scripts.lab.network import Lab, run
-from scripts.lab.trials import TRIALS
+from scripts.lab.steps import TRIALS
 
-TIME_LIMIT_S = 900
+TIME_LIMIT_S = 1200
 _UNSHARE = "unshare", "--net", "--mount-proc", "--pid", "--fork", "--kill-child"
 
 

@@ -19,6 +19,8 @@ from scripts.nodes import PANOPTIPONG, ROOT, NodeProcess, wait_until
 
 MAPPING_LIFE_S = 30
 """As short as in the more forgetful home routers."""
+BACKBONE = "2a00:0"
+"""How the IPv6 addresses of servers, and of routers' outsides, start."""
 _CLONE_NEWNET = 0x40000000
 _RULES = """
 table inet filter {{
@@ -31,6 +33,7 @@ table inet filter {{
     chain forward {{
         type filter hook forward priority 0; policy drop;
         iifname wan ip saddr @homes ct state established counter name from_other_homes
+        iifname wan6 ip6 saddr != {backbone}::/64 ct state established counter name from_other_homes
         iifname lan accept
         ct state established,related accept
         jump miniupnpd
@@ -56,23 +59,38 @@ class Host:
         self.lab = lab
         self.name = f"{name}{next(self._numbers)}"
         self.prefix = "ip", "netns", "exec", self.name
-        self.address = ""
+        self.address = self.ipv6 = ""
         run("ip", "netns", "add", self.name)
         lab.stack.callback(run, "ip", "netns", "delete", self.name)
         self.ip("link set lo up")
+        self.configure("ipv6/conf/default/accept_dad", 0)  # Or each new address is unusable for a second.
 
     def ip(self, command: str) -> str:
         return run("ip", "-n", self.name, *command.split())
 
     def plug(self, device: str, into: "Host", bridge: str, address: str, gateway: str | None = None) -> None:
-        port = f"port{next(self._numbers)}"
-        self.ip(f"link add name {device} type veth peer name {port} netns {into.name}")
-        into.ip(f"link set {port} master {bridge} up")
+        self.wire(device, into, bridge)
         self.ip(f"address add {address}/24 dev {device}")
-        self.ip(f"link set {device} up")
         self.address = address
         if gateway:
             self.ip(f"route add default via {gateway}")
+
+    def wire(self, device: str, into: "Host", bridge: str) -> None:
+        port = f"port{next(self._numbers)}"
+        self.ip(f"link add name {device} type veth peer name {port} netns {into.name}")
+        into.ip(f"link set {port} master {bridge} up")
+        self.ip(f"link set {device} up")
+
+    def add_ipv6(self, device: str, prefix: str) -> None:
+        """Two addresses, as with privacy extensions, of which the system sends from the later."""
+        for _ in range(2):
+            self.ipv6 = f"{prefix}::{next(self._numbers)}"
+            self.ip(f"address add {self.ipv6}/64 dev {device}")
+        self.ip(f"route add default via {prefix}::1")
+
+    def configure(self, name: str, value: int) -> None:
+        with self.inside():
+            Path("/proc/sys/net", name).write_text(str(value))
 
     def add_bridge(self, name: str) -> None:
         self.ip(f"link add name {name} type bridge mcast_snooping 0")
@@ -111,9 +129,7 @@ class LabNode(NodeProcess):
     def __init__(self, host: Host, *arguments: str) -> None:
         self.host = host
         program = *host.prefix, *PANOPTIPONG
-        super().__init__(
-            host.lab.folder / host.name, "--listen", "0.0.0.0:47470", *arguments, program=program
-        )
+        super().__init__(host.lab.folder / host.name, "--listen", "[::]:47470", *arguments, program=program)
 
     def _request(self, method: str, path: str, body: str | None) -> Any:
         with self.host.inside():
@@ -123,9 +139,11 @@ class LabNode(NodeProcess):
 class Home(Host):
     """A router that lets in only replies. An unpunchable one gives each destination a random port."""
 
-    def __init__(self, lab: "Lab", *, punchable: bool, upstream: "Home | None" = None) -> None:
+    def __init__(
+        self, lab: "Lab", *, punchable: bool, upstream: "Home | None" = None, inside: str = "192.168"
+    ) -> None:
         super().__init__(lab, "router")
-        self._subnet = f"192.168.{next(lab.subnets)}"
+        self._subnet, self._prefix = f"{inside}.{next(lab.subnets)}", ""
         self._machines = count(10)
         self._upnp: subprocess.Popen[bytes] | None = None
         self.add_bridge("lan")
@@ -139,17 +157,28 @@ class Home(Host):
             "netfilter/nf_conntrack_udp_timeout": MAPPING_LIFE_S,
             "netfilter/nf_conntrack_udp_timeout_stream": MAPPING_LIFE_S,
         }
-        self.nft("-f", "-", stdin=_RULES.format(ports="" if punchable else "fully-random"))
-        with self.inside():
-            for name, value in settings.items():
-                Path("/proc/sys/net", name).write_text(str(value))
+        self.nft("-f", "-", stdin=_RULES.format(ports="" if punchable else "fully-random", backbone=BACKBONE))
+        for name, value in settings.items():
+            self.configure(name, value)
 
     def nft(self, *words: str, stdin: str | None = None) -> str:
         return run(*self.prefix, "nft", *words, stdin=stdin)
 
     def connect(self, host: Host, device: str = "wlan0") -> Host:
         host.plug(device, self, "lan", f"{self._subnet}.{next(self._machines)}", f"{self._subnet}.1")
+        if self._prefix:
+            host.add_ipv6(device, self._prefix)
         return host
+
+    def route_ipv6(self) -> None:
+        """The provider routes a prefix here, past any NAT of its own. The firewall lets in only replies."""
+        self._prefix = f"2a00:{next(self.lab.subnets)}"
+        self.configure("ipv6/conf/all/forwarding", 1)
+        self.configure("ipv4/conf/all/arp_ignore", 1)  # Or IPv4 would come in by this side too.
+        self.wire("wan6", self.lab.internet, "backbone")
+        self.add_ipv6("wan6", BACKBONE)
+        self.ip(f"address add {self._prefix}::1/64 dev lan")
+        self.lab.internet.ip(f"route add {self._prefix}::/64 via {self.ipv6}")
 
     def machine(self) -> Host:
         return self.connect(Host(self.lab, "laptop"))
@@ -167,6 +196,9 @@ class Home(Host):
     def forwards(self) -> int:
         return self.nft("list", "chain", "inet", "filter", "prerouting_miniupnpd").count("dnat")
 
+    def pinholes(self) -> int:
+        return self.nft("list", "chain", "inet", "filter", "miniupnpd").count("ip6 daddr")
+
     def start_upnp(self) -> None:
         """Starts afresh, with no mappings, as after a power cut."""
         if self._upnp:
@@ -178,9 +210,10 @@ class Home(Host):
         config.write_text(
             f"ext_ifname=wan\nlistening_ip=lan\nenable_upnp=yes\nsecure_mode=yes\nuuid={uuid.uuid4()}\n"
             f"allow 1024-65535 {self._subnet}.0/24 1024-65535\ndeny 0-65535 0.0.0.0/0 0-65535\n"
+            + ("ext_ifname6=wan6\n" if self._prefix else "ipv6_disable=yes\n")
         )
         pid_file = self.lab.folder / f"{uuid.uuid4()}.pid"
-        self._upnp, log = self.spawn(self.lab.miniupnpd, "-d", "-4", "-f", str(config), "-P", str(pid_file))
+        self._upnp, log = self.spawn(self.lab.miniupnpd, "-d", "-f", str(config), "-P", str(pid_file))
         wait_until(lambda: "HTTP listening" in log.read_text(), 10)
         time.sleep(0.1)  # It opens its other sockets without a word.
 
@@ -194,20 +227,32 @@ class Lab:
         self._servers, self._homes = count(2), count(100)
         self.internet = Host(self, "internet")
         self.internet.add_bridge("backbone")
+        self.internet.ip(f"address add {BACKBONE}::1/64 dev backbone")
+        self.internet.configure("ipv6/conf/all/forwarding", 1)
 
     def home_address(self) -> str:
         return f"11.0.0.{next(self._homes)}"
 
-    def server(self) -> Host:
+    def server(self, *, ipv6: bool = False) -> Host:
         host = Host(self, "server")
         host.plug("eth0", self.internet, "backbone", f"11.0.0.{next(self._servers)}")
+        if ipv6:
+            host.add_ipv6("eth0", BACKBONE)
         return host
 
-    def home(self, *, punchable: bool = True, upnp: bool = False, upstream: Home | None = None) -> Home:
+    def home(
+        self, *, punchable: bool = True, upnp: bool = False, upstream: Home | None = None, ipv6: bool = False
+    ) -> Home:
         home = Home(self, punchable=punchable, upstream=upstream)
+        if ipv6:
+            home.route_ipv6()
         if upnp:
             home.start_upnp()
         return home
+
+    def carrier(self) -> Home:
+        """A provider's NAT, which cannot be punched."""
+        return Home(self, punchable=False, inside="100.64")
 
     def name(self, name: str, address: str) -> None:
         """Point a host name at an address. The lab has its own /etc/hosts."""

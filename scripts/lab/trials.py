@@ -1,93 +1,27 @@
-"""What the lab proves. Each trial raises if it fails, and returns what it measured."""
+"""What the lab proves of IPv4, routers and the local network."""
 
 import re
 import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import permutations
 
 import psutil
 
 from node.invite import Invite
-from scripts.lab.network import MAPPING_LIFE_S, Home, Host, Lab, LabNode
-from scripts.nodes import PANOPTIPONG, Refused, wait_until
-
-TRIALS: dict[str, Callable[[Lab], str]] = {}
-LOCAL_ONLY = "works only on your local network"
-
-
-def trial(function: Callable[[Lab], str]) -> Callable[[Lab], str]:
-    TRIALS[function.__name__.replace("_", "-")] = function
-    return function
-
-
-def check(condition: object, what: str) -> None:
-    if not condition:
-        raise AssertionError(f"Not so: {what}")
-
-
-def seat(*nodes: LabNode) -> None:
-    for node in nodes:
-        wait_until(lambda: node.get("state")["status"]["link"] == "live")  # noqa: B023
-        node.call("register")
-
-
-def delivery_s(sender: LabNode, receiver: LabNode, patience_s: float = 30.0) -> float:
-    """From a vote's being stored on one node to its showing on the other."""
-    vote, started = wait_until(lambda: _vote(sender)), time.monotonic()
-    wait_until(lambda: vote in [found["hash"] for found in receiver.call("getVotesAfterVote")], patience_s)
-    return time.monotonic() - started
-
-
-def _vote(node: LabNode) -> str | None:
-    try:
-        return str(node.call("vote", move=0))
-    except Refused:  # Still catching up.
-        return None
-
-
-def play(*nodes: LabNode) -> float:
-    """Every node's vote reaches every other. Gives the longest wait."""
-    return max(delivery_s(sender, receiver) for sender, receiver in permutations(nodes, 2))
-
-
-def recovery_s(change: Callable[[], None], *nodes: LabNode) -> float:
-    """From the start of a change until votes have gone both ways."""
-    started = time.monotonic()
-    change()
-    play(*nodes)
-    return time.monotonic() - started
-
-
-def go_direct(home: Home, *nodes: LabNode) -> None:
-    """Play until the votes come into a home straight from another."""
-
-    def are_direct() -> bool:
-        before = home.packets_from_other_homes()
-        for _ in range(10):
-            play(*nodes)
-        return home.packets_from_other_homes() >= before + 10
-
-    wait_until(are_direct)
-
-
-def hosts_in(invite: str) -> list[str]:
-    return [host for host, _ in Invite.parse(invite).addresses]
-
-
-def invite_now(node: LabNode) -> str:
-    return str(node.get("invite")["invite"])
-
-
-def two_homes(lab: Lab, first: Host, second: Host) -> tuple[LabNode, LabNode, LabNode]:
-    """Two players in a game of their own, and a server that is in their network but not in that game."""
-    server = lab.server().start("--rules", "classic")
-    ann = first.start(server.invite, "--rules", "live")
-    wait_until(lambda: server.host.address in hosts_in(invite_now(ann)))
-    bob = second.start(invite_now(ann))
-    check(ann.game == bob.game != server.game, "the players have a game of their own")
-    seat(ann, bob)
-    return server, ann, bob
+from scripts.lab.network import MAPPING_LIFE_S, Host, Lab
+from scripts.lab.steps import (
+    LOCAL_ONLY,
+    check,
+    go_direct,
+    hosts_in,
+    invite_now,
+    play,
+    recovery_s,
+    seat,
+    trial,
+    try_vote,
+    two_homes,
+)
+from scripts.nodes import PANOPTIPONG, wait_until
 
 
 @trial
@@ -141,7 +75,7 @@ def move(lab: Lab) -> str:
 
     def walk_to_the_cafe() -> None:
         ann.host.ip("link delete wlan0")
-        _vote(ann)  # Sending with no network at all must do no harm.
+        try_vote(ann)  # Sending with no network at all must do no harm.
         cafe.connect(ann.host)
 
     go_direct(home, ann, bob)
@@ -195,6 +129,26 @@ def upnp_changes(lab: Lab) -> str:
         wait_until(lambda: invite_now(node) in node.log.read_text())  # noqa: B023
         seat(lab.home().machine().start(invite_now(node)))
     return f"both ports were forwarded again, and new invites printed, after {took:.0f} s"
+
+
+@trial
+def adapters(lab: Lab) -> str:
+    """A dead Wi-Fi adapter stays out of the QR code, and a VPN's default route does not hide the router."""
+    home, laptop = lab.home(upnp=True), Host(lab, "laptop")
+    for device, address in (("wlan0", "192.168.200.5"), ("tun0", "10.8.0.2")):
+        laptop.ip(f"link add name {device} type veth peer name veth-{device}")
+        laptop.ip(f"address add {address}/24 dev {device}")
+    home.connect(laptop, "eth0")
+    laptop.ip("link set veth-tun0 up")
+    laptop.ip("link set tun0 up")
+    laptop.ip("route replace default via 10.8.0.1")
+    node = laptop.start("--crowd")
+    check(
+        f"//{laptop.address}:" in str(node.crowd_url),
+        f"phones are sent to the cable's address: {node.crowd_url}",
+    )
+    wait_until(lambda: home.address in hosts_in(invite_now(node)))
+    return "the QR code had the live address, and the router was found"
 
 
 @trial

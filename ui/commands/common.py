@@ -13,7 +13,7 @@ from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any, TypeVar
 
-from node.net.address import Address
+from node.net.address import Address, is_ipv6, is_literal, pack_address, plain_host, unpack_address
 
 T = TypeVar("T")
 
@@ -22,8 +22,12 @@ def address(text: str) -> Address:
     host, colon, port = text.strip().rpartition(":")
     if not (colon and host and port.isascii() and port.isdigit() and len(port) < 6 and int(port) < 2**16):
         raise argparse.ArgumentTypeError(f"{text!r} is not HOST:PORT, such as 127.0.0.1:47470")
-    if ":" in host or not host.isprintable() or " " in host or len(host.encode()) > 253:
-        raise argparse.ArgumentTypeError(f"{host!r} is not an IPv4 address or a host name")
+    if (inner := host[1:-1]) and host == f"[{inner}]" and is_ipv6(inner) and is_literal(inner):
+        return plain_host(unpack_address(pack_address((inner, 0)))[0]), int(port)  # As the system spells it.
+    if is_ipv6(host):
+        raise argparse.ArgumentTypeError(f"{text!r} is not [IPV6]:PORT, such as [2001:db8::1]:47470")
+    if not host.isprintable() or " " in host or len(host.encode()) > 253:
+        raise argparse.ArgumentTypeError(f"{host!r} is not an address or a host name")
     return host, int(port)
 
 

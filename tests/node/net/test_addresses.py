@@ -2,6 +2,7 @@
 
 import asyncio
 import socket
+from argparse import ArgumentTypeError
 from types import SimpleNamespace
 
 import pytest
@@ -10,9 +11,12 @@ from hypothesis import strategies as st
 
 from crdt.codec import Invalid, encode
 from node.dht.directory import PAGE_CONTACTS, READY
+from node.invite import Invite
 from node.net.address import MAX_ADDRESSES, PEER_BYTES, Contact, is_callable, pack_addresses, unpack_addresses
 from node.net.link import MAX_MESSAGE_BYTES, Link, Message
 from node.net.sockets import attach, bind
+from scripts.nodes import wait_until
+from ui.commands.common import address
 
 IPV4 = [(f"192.0.2.{n}", 47470) for n in range(1, 5)]
 IPV6 = [("2001:db8::1", 1), ("fd00::2", 65535), ("::1", 256)]
@@ -70,3 +74,17 @@ def test_every_interface_means_ipv4_on_a_machine_without_ipv6(monkeypatch):
     monkeypatch.setattr(socket, "has_dualstack_ipv6", lambda: False)
     with bind(socket.SOCK_DGRAM, None, ("::", 0), "") as sock:
         assert sock.family == socket.AF_INET
+
+
+def test_two_nodes_play_over_ipv6(start_node, needs_ipv6):
+    over_ipv6 = "--listen", "[0:0::1]:0"
+    ann = start_node("ann", *over_ipv6)
+    assert Invite.parse(ann.invite).addresses[0][0] == "::1"
+    bob = start_node("bob", ann.invite, *over_ipv6)
+    wait_until(lambda: bob.get("state")["status"]["link"] == "live")
+
+
+@pytest.mark.parametrize("text", ["::1:80", "[::1]", "[fe80::1%eth0]:80", "[127.0.0.1:]:80", "[::1:80"])
+def test_an_ipv6_address_without_its_brackets_or_port_is_refused(text):
+    with pytest.raises(ArgumentTypeError):
+        address(text)

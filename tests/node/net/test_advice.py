@@ -19,6 +19,7 @@ from tests.conftest import virtually
 from ui.commands.inviting import invite_until
 
 HOME, LOOPBACK, OUTSIDE = ("192.168.1.7", 47470), ("127.0.0.1", 47470), ("11.0.0.1", 47470)
+IPV6 = "2a00:1::7", 47470
 
 
 def whereabouts(**changes):
@@ -60,6 +61,9 @@ def test_an_invite_naming_what_no_node_can_have_is_refused(host):
         ({"router": RouterState.ASKING}, "in a moment"),
         ({"outside": OUTSIDE}, "only on your local network"),
         ({"advertised": [("pi.local", 1)]}, "only on your local network"),
+        ({"local": [HOME, IPV6]}, "who have IPv6 if your router lets in UDP port 47470"),
+        ({"local": [HOME, IPV6], "pinhole": IPV6}, "who have IPv6. For friends without IPv6"),
+        ({"local": [IPV6, LOOPBACK]}, "both IPv4 and IPv6"),
         ({"local": [LOOPBACK]}, "on no network"),
         ({"local": [LOOPBACK], "bound_to_one": True}, "start without --listen"),
         (
@@ -93,9 +97,21 @@ def test_one_peer_cannot_outvote_the_others_on_where_this_node_is():
         (b"next door", HOME),
     ):
         own.seen(witness, address)
-    assert own.outside == OUTSIDE and own.door is None
+    assert own.outside == OUTSIDE and not own.doors
     own.called_from(("11.2.2.2", 5))
-    assert own.door == OUTSIDE
+    assert own.doors == [OUTSIDE]
+
+
+def test_only_a_call_from_another_site_shows_that_ipv6_is_open():
+    own = whereabouts(local=[HOME, IPV6, LOOPBACK])
+    own.seen(b"a", OUTSIDE)
+    own.seen(b"b", IPV6)
+    own.called_from(("2a00:1::8", 5))
+    assert own.outside == OUTSIDE and not own.doors and IPV6 in invite_addresses(own, [], [])
+    own.called_from(("2a00:2::8", 5))
+    assert own.doors == [IPV6]
+    own.listens_at([HOME, ("2a00:1::9", 47470), LOOPBACK])
+    assert own.outside == OUTSIDE and not own.doors
 
 
 @virtually
@@ -122,6 +138,7 @@ async def test_the_terminal_ends_with_the_invite_that_works(capsys):
         (None, 0, True, ["answers", "0 of 20 were lost", "The game has 2 nodes", "You can join"]),
         (None, 0.25, True, ["Play will stutter"]),
         ((HOME,), 0, False, ["does not answer", "only on the sender's own network"]),
+        ((IPV6, HOME), 0, False, ["[2a00:1::7]:47470 cannot be tried without IPv6", "needs IPv6"]),
         ((OUTSIDE,), 0, False, ["UDP port 47470 gets through"]),
         ((("typo.example.org", 5),), 0, False, ["typo.example.org:5 cannot be looked up"]),
     ],
@@ -135,6 +152,7 @@ async def test_doctor_says_what_it_found(addresses, loss, reachable, words):
     cluster.network.loss, lines, machine = loss, [], cluster.add()
     invite = Invite(cluster.secret, founder.runner.id, addresses or (founder.address,))
     doctor = Doctor(invite, machine.world, lines.append)
+    doctor.wire.own.local = [machine.address]
     Socket(cluster.network, machine.address, doctor.wire)
     assert await doctor.check_invite() is reachable
     assert [phrase for phrase in words if phrase not in "\n".join(lines)] == []
