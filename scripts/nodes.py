@@ -51,6 +51,7 @@ class NodeProcess:
         self.agent: str = ready["agent"]
         self.game: str = ready["game"]
         self.crowd_url: str | None = ready["crowd_url"]
+        self.token: str | None = ready.get("token")
 
     def call(self, function: str, **args: object) -> Any:
         """`function` is "zome/name", or just the name of one in the voting zome."""
@@ -70,7 +71,9 @@ class NodeProcess:
     def _request(self, method: str, path: str, body: str | None) -> Any:
         connection = HTTPConnection(urlsplit(self.url).netloc, timeout=30)
         try:
-            connection.request(method, path, body)
+            connection.request(
+                method, path, body, {"Authorization": f"Bearer {self.token}"} if self.token else {}
+            )
             response = connection.getresponse()
             result = json.load(response)
         finally:

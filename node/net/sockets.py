@@ -54,6 +54,13 @@ def _bound(kind: socket.SocketKind, host: str, port: int) -> socket.socket:
     return sock
 
 
+def ipv6_twin(sock: socket.socket) -> socket.socket | None:
+    """The same port on IPv6's loopback, where `localhost` may lead; None if the machine cannot give it."""
+    with suppress(OSError):
+        return _bound(sock.type, "::1", sock.getsockname()[1])
+    return None
+
+
 def only_host(sock: socket.socket) -> str | None:
     """The one address that a socket listens at; None if it listens on every interface."""
     host: str = sock.getsockname()[0]

@@ -5,15 +5,18 @@ import asyncio
 import os
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 import threading
 import webbrowser
 from collections.abc import Coroutine
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, TypeVar
 
 from node.net.address import Address, is_ipv6, is_literal, pack_address, plain_host, unpack_address
+from node.net.sockets import bind, ipv6_twin
 
 T = TypeVar("T")
 
@@ -29,6 +32,13 @@ def address(text: str) -> Address:
     if not host.isprintable() or " " in host or len(host.encode()) > 253:
         raise argparse.ArgumentTypeError(f"{host!r} is not an address or a host name")
     return host, int(port)
+
+
+def bind_http(stack: ExitStack, chosen: Address | None, default_port: int) -> list[socket.socket]:
+    """The owner's sockets. `localhost`, which is the default, is two."""
+    sock = stack.enter_context(bind(socket.SOCK_STREAM, chosen, ("127.0.0.1", default_port), "--http"))
+    twin = ipv6_twin(sock) if chosen is None or chosen[0] == "localhost" else None
+    return [sock, stack.enter_context(twin)] if twin else [sock]
 
 
 def add_data_dir(parser: argparse.ArgumentParser) -> None:

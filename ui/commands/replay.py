@@ -10,20 +10,18 @@ from typing import cast
 from aiohttp import web
 
 from node.archive.replays import Replays
-from node.net.interfaces import EVERY_INTERFACE
-from node.net.sockets import bind
-from ui.commands.common import address, open_browser, run_async, stop_signal
+from ui.commands.common import address, bind_http, open_browser, run_async, stop_signal
 from ui.commands.verify import add_file, open_verified
-from ui.web.guests.guest_url import http_origin
 from ui.web.routes import replays
 from ui.web.server import assets
 from ui.web.server.app_state import LISTENER, AppState, Listener
 from ui.web.server.assets import redirect
 from ui.web.server.guard import guard
+from ui.web.server.owner_access import OWNER_ACCESS, OwnerAccess
 from ui.web.server.site import log
 from zomes.api.errors import Refusal
 
-DEFAULT_HTTP = "127.0.0.1", 47473
+DEFAULT_HTTP_PORT = 47473
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,14 +34,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
-        listener = stack.enter_context(bind(socket.SOCK_STREAM, arguments.http, DEFAULT_HTTP, "--http"))
+        sockets = bind_http(stack, arguments.http, DEFAULT_HTTP_PORT)
         game = open_verified(arguments.file, stack).recording.game
         gc.freeze()  # Searching all that is loaded so far for cycles would stall a seek.
-        run_async(_serve(Replays(lambda: game), listener, arguments))
+        run_async(_serve(Replays(lambda: game), sockets, arguments))
     return 0
 
 
-async def _serve(recorded: Replays, listener: socket.socket, arguments: argparse.Namespace) -> None:
+async def _serve(recorded: Replays, sockets: list[socket.socket], arguments: argparse.Namespace) -> None:
     async def home(_: web.Request) -> web.Response:
         return redirect(f"/game/{recorded.game_id}/replay")
 
@@ -54,15 +52,15 @@ async def _serve(recorded: Replays, listener: socket.socket, arguments: argparse
 
     stop, app = stop_signal(), web.Application(middlewares=[guard])
     app[LISTENER] = Listener(cast(AppState, None), owners=True)  # The owner's guard, which needs no node.
+    access = app[OWNER_ACCESS] = OwnerAccess(sockets[0])
     app[replays.FIND_REPLAYS] = find
     app.add_routes([web.get("/", home), web.get("/static/{name:.+}", assets.static_file), *replays.routes])
     runner = web.AppRunner(app, access_log=None, logger=log, shutdown_timeout=0.25)
     await runner.setup()
     try:
-        await web.SockSite(runner, listener).start()
-        host, port = listener.getsockname()
-        url = http_origin(DEFAULT_HTTP[0] if host == EVERY_INTERFACE else host, port)
-        ready = {"url": url, "game": recorded.game_id}
+        for sock in sockets:
+            await web.SockSite(runner, sock).start()
+        ready, url = {"url": access.url, "game": recorded.game_id, "token": access.token}, access.link()
         print(json.dumps(ready) if arguments.json else f"The replay is at {url}\nCtrl-C stops it.")
         if not arguments.no_browser:
             open_browser(url)

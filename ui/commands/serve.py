@@ -21,6 +21,7 @@ from ui.commands.common import (
     add_data_dir,
     add_scripts,
     address,
+    bind_http,
     command_line,
     open_browser,
     run_async,
@@ -29,9 +30,10 @@ from ui.commands.common import (
 from ui.commands.inviting import invite_until
 from ui.commands.terminal import background_output
 from ui.web.guests.logo import read_logo
+from ui.web.server.owner_access import OwnerAccess
 from ui.web.server.site import Site, serve
 
-DEFAULT_HTTP = "127.0.0.1", 47471
+DEFAULT_HTTP_PORT = 47471
 DEFAULT_CROWD = EVERY_INTERFACE, 47472
 _ANY_ADDRESS = object()
 
@@ -82,7 +84,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--no-upnp", action="store_true", help="do not ask the router to forward a port")
     add("--lan", action="store_true", help="find games on the local network, and let anyone there join yours")
-    add("--http", type=address, metavar="HOST:PORT", help="your own page and API (default: loopback)")
+    add(
+        "--http",
+        type=address,
+        metavar="HOST:PORT",
+        help="your own page and API (default: loopback; anywhere else it needs a token)",
+    )
     add(
         "--crowd",
         type=_crowd_address,
@@ -141,15 +148,18 @@ async def _serve(options: Options, arguments: argparse.Namespace) -> None:
         # Before the ports, so that a second launch is told about the folder.
         options.folder.claim()
         stack.callback(options.folder.release)
-        owners = stack.enter_context(bind(socket.SOCK_STREAM, arguments.http, DEFAULT_HTTP, "--http"))
+        owners, *twins = bind_http(stack, arguments.http, DEFAULT_HTTP_PORT)
+        access = OwnerAccess(owners, options.folder.path)
         guests = None
         if arguments.crowd or arguments.crowd_url:
             chosen = None if arguments.crowd is _ANY_ADDRESS else arguments.crowd
             guests = stack.enter_context(bind(socket.SOCK_STREAM, chosen, DEFAULT_CROWD, "--crowd"))
         async with NodeApi.launch(options, scripts) as node:
             node.failure.add_done_callback(lambda _: stop.set())
-            site = await serve(node, owners, guests, arguments.crowd_url, logo)
+            site = await serve(node, owners, guests, arguments.crowd_url, logo, access)
             try:
+                for twin in twins:
+                    await site.listen_for_owner(twin)
                 in_json = node.invites.to(node.current.id) if arguments.json else None
                 _announce(node, site, in_json)
                 if arguments.command == "play" and not arguments.no_browser:
@@ -161,16 +171,18 @@ async def _serve(options: Options, arguments: argparse.Namespace) -> None:
                 raise node.failure.result()
 
 
-def _game_url(node: NodeApi, site: Site) -> str:
-    return f"{site.url.rstrip('/')}/game/{node.current.id.hex()}"
+def _game_url(node: NodeApi, site: Site, page: str = "") -> str:
+    return site.access.link(f"/game/{node.current.id.hex()}{page}")
 
 
 def _announce(node: NodeApi, site: Site, in_json: str | None) -> None:
     if in_json:
         ready = {"url": site.url, "invite": in_json, "agent": node.agent.hex(), "game": node.current.id.hex()}
-        print(json.dumps(ready | {"crowd_url": site.crowd_url}))
+        print(json.dumps(ready | {"crowd_url": site.crowd_url, "token": site.access.token}))
         return
     print(f"Your page:  {_game_url(node, site)}")
+    if site.access.token:
+        print("            Keep its token to yourself: whoever has it can act as you, and invite others.")
     if site.crowd_url:
-        print(f"Projector:  {_game_url(node, site)}/screen")
+        print(f"Projector:  {_game_url(node, site, '/screen')}")
         print(f"Phones:     {site.crowd_url}  (room for {site.capacity:,} guests)")

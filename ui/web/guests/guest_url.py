@@ -5,12 +5,13 @@ from socket import socket
 
 import ifaddr
 
+from node.net.address import spelled
 from node.net.interfaces import Interface, ranked
 from ui.web.guests.host_settings import Room
 
 
 def http_origin(host: str, port: int) -> str:
-    return f"http://{host}:{port}"
+    return f"http://{spelled((host, port))}"
 
 
 class GuestUrl:

@@ -1,7 +1,5 @@
 """What every request passes first: who may ask at all, and how a refusal is answered."""
 
-from functools import lru_cache
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -11,10 +9,10 @@ from node.errors import Problem
 from ui.web.server import assets
 from ui.web.server.admission import admit
 from ui.web.server.app_state import LISTENER, Listener
+from ui.web.server.owner_access import OWNER_ACCESS
 from ui.web.stream.frames import STATUS_OF, describe, reply
 from zomes.api.errors import Refusal, bad_request
 
-PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host")
 HEADERS = {
     "Content-Security-Policy": assets.POLICY,
     "X-Content-Type-Options": "nosniff",
@@ -33,9 +31,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     listener = request.app[LISTENER]
     try:
         _check_origin(request, listener)
-        if listener.owners:
-            _check_host(request)
-        response = await (handler(request) if listener.owners else admit(request, handler))
+        response = await (request.app[OWNER_ACCESS].admit if listener.owners else admit)(request, handler)
     except Refusal as refusal:
         response = _refuse(request, listener, refusal, STATUS_OF.get(refusal.code, 400))
     except Problem as problem:
@@ -69,20 +65,3 @@ def _check_origin(request: web.Request, listener: Listener) -> None:
     embedded = request.headers.get("Sec-Fetch-Site") == "cross-site" and not assets.wants_page(request)
     if foreign or embedded:
         raise Refusal("Forbidden", "Requests from another site's pages are refused.")
-
-
-def _check_host(request: web.Request) -> None:
-    """A name that merely resolves to this machine may belong to anyone, and so may a tunnel."""
-    if any(header in request.headers for header in PROXY_HEADERS):
-        raise Refusal("Forbidden", "This is the owner's listener. Point the proxy at the --crowd one.")
-    if not _names_this_machine(request.host, request.get_extra_info("sockname", [None])[0]):
-        raise Refusal("Forbidden", "That Host is not this node's. Use the address that the node printed.")
-
-
-@lru_cache(maxsize=16)
-def _names_this_machine(host: str, own_address: str | None) -> bool:
-    try:
-        name = urlsplit(f"//{host}").hostname or ""
-        return name in ("localhost", own_address) or ip_address(name).is_loopback
-    except ValueError:
-        return False

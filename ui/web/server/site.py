@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from ipaddress import ip_address
 from socket import SO_SNDBUF, SOL_SOCKET, socket
 from urllib.parse import urlsplit
 
@@ -11,13 +10,14 @@ from aiohttp.http import HttpProcessingError
 
 from node.api.node import NodeApi
 from node.archive.replays import Replays
-from ui.web.guests.guest_url import GuestUrl, http_origin
+from ui.web.guests.guest_url import GuestUrl
 from ui.web.guests.logo import Logo
 from ui.web.routes import bots, inspector, login, openapi, owner, pages, replays, sockets
 from ui.web.server.acceptor import Acceptor
 from ui.web.server.app_state import LISTENER, AppState, Listener
 from ui.web.server.capacity import ration
 from ui.web.server.guard import guard
+from ui.web.server.owner_access import OWNER_ACCESS, OwnerAccess
 from ui.web.stream.hooks import Hooks
 from ui.web.stream.script_hooks import follow_scripts
 
@@ -39,9 +39,10 @@ log.addFilter(lambda record: not (record.exc_info and isinstance(record.exc_info
 
 
 class Site:
-    def __init__(self, app: AppState, url: str) -> None:
+    def __init__(self, app: AppState, access: OwnerAccess) -> None:
         self.app = app
-        self.url = url
+        self.access = access
+        self.url = access.url
         self._runners: list[web.AppRunner] = []
         self._acceptors: list[Acceptor] = []
         self._tending: asyncio.TimerHandle | None = None
@@ -62,6 +63,7 @@ class Site:
     async def listen(self, listener: Listener, sock: socket) -> None:
         app = web.Application(middlewares=[guard], client_max_size=MAX_BODY_BYTES[listener.owners])
         app[LISTENER] = listener
+        app[OWNER_ACCESS] = self.access
         app[replays.FIND_REPLAYS] = self._find_replays
         owners_only = [*owner.routes, *bots.routes, *inspector.routes, *replays.routes, *openapi.routes]
         app.add_routes(
@@ -81,6 +83,9 @@ class Site:
         assert runner.server
         sock.listen(BACKLOG)
         self._acceptors.append(Acceptor(sock, runner.server, most_connections))
+
+    async def listen_for_owner(self, sock: socket) -> None:
+        await self.listen(Listener(self.app, owners=True), sock)
 
     async def _find_replays(self, game: str) -> Replays:
         return self.app.node.replays(await self.app.game(game, owners=True))
@@ -107,13 +112,13 @@ async def serve(
     guests: socket | None = None,
     crowd_url: str | None = None,
     logo: Logo | None = None,
+    access: OwnerAccess | None = None,
 ) -> Site:
     """Serve the owner's pages and API on one bound socket and, given another, the guests' pages on that."""
     app = AppState(node, logo)
     follow_scripts(app.hooks, node.scripts)
-    host, port = owners.getsockname()[:2]
-    site = Site(app, http_origin("127.0.0.1" if ip_address(host).is_unspecified else host, port))
-    await site.listen(Listener(app, owners=True), owners)
+    site = Site(app, access or OwnerAccess(owners))
+    await site.listen_for_owner(owners)
     if guests:
         app.guest_url = GuestUrl(app.room, guests, crowd_url)
         guests.setsockopt(SOL_SOCKET, SO_SNDBUF, GUEST_SEND_BUFFER_BYTES)
