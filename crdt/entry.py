@@ -10,11 +10,12 @@ from nacl.signing import SigningKey
 
 from crdt.codec import Invalid, array, blob, decode, digest, encode, integer, text
 
-ENTRY_FORMAT = 1
+ENTRY_FORMAT = 2
 KEY_BYTES = 32
 SIGNATURE_BYTES = 64
 MAX_ENTRY_BYTES = 1000  # One entry fits a relayed datagram.
 MAX_TIME = 2**42 - 1  # Milliseconds since 1970, until the year 2109.
+MAX_ERA = 2**32
 MAX_ANCHOR_TYPE_BYTES = 64
 MAX_ANCHOR_TEXT_BYTES = 256
 NO_GAME = bytes(20)  # The scope of anchors that belong to the whole network.
@@ -49,6 +50,11 @@ class Entry:
     """The signature, then the signed bytes."""
     content: Any = field(default=None, compare=False, repr=False)
     """The body as its zome read it, once the entry is valid."""
+    era: int = field(default=1, compare=False)
+    """Orders an author's entries before their times do. It rises when the author's clock has gone back.
+
+    Entries of format 1 have none, and are of era 0.
+    """
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -63,8 +69,8 @@ def entry_id(raw: bytes) -> bytes:
     return digest(raw[SIGNATURE_BYTES:])
 
 
-def sign(key: SigningKey, anchor: Anchor, time: int, type: str, body: object) -> bytes:
-    return bytes(key.sign(encode([ENTRY_FORMAT, [*anchor], bytes(key.verify_key), time, type, body])))
+def sign(key: SigningKey, anchor: Anchor, time: int, type: str, body: object, era: int = 1) -> bytes:
+    return bytes(key.sign(encode([ENTRY_FORMAT, [*anchor], bytes(key.verify_key), time, type, body, era])))
 
 
 def parse(raw: bytes) -> Entry:
@@ -74,12 +80,15 @@ def parse(raw: bytes) -> Entry:
     fields = array(decode(raw[SIGNATURE_BYTES:]), "entry", 1, 32)
     if integer(fields[0], "format", 1) > ENTRY_FORMAT:
         raise Invalid("newer format")
+    era = 0 if fields[0] == 1 else integer(fields.pop(), "entry", 1, MAX_ERA)
     _, anchor, author, time, kind, body = array(fields, "entry", 6)
     try:
         anchor, author, kind = _labels(*array(anchor, "anchor", 3), author, kind)
     except TypeError as error:  # A list where text belongs cannot even be looked up.
         raise Invalid("bad entry") from error
-    return Entry(entry_id(raw), anchor, author, integer(time, "time", 0, MAX_TIME), kind, body, raw)
+    return Entry(
+        entry_id(raw), anchor, author, integer(time, "time", 0, MAX_TIME), kind, body, raw, None, era
+    )
 
 
 @lru_cache(maxsize=2048)

@@ -1,47 +1,82 @@
-"""The network's clock: the upper median of the peers' and this node's own.
+"""The network's clock. It decides when an entry is stamped and shown, never what a set of entries reduces to.
 
-It decides when an entry is stamped and shown, never what a set of entries reduces to.
+Nodes take the upper median of their clocks as already adjusted, which brings even distant ones into step.
+That alone would hand an error on for ever. So a reading counts only while it is near the median of the
+machines' own clocks, and when none is, the clock steps to that median.
 """
 
 from collections.abc import Callable
-from statistics import median_high
+from statistics import median_high, median_low
+from typing import NamedTuple
 
 STEP_MS = 2  # Smaller corrections are rounding.
 SLEPT_MS = 5000
 JUMP_MS = 1000
+WRONG_MS = 10_000
+
+
+class Sample(NamedTuple):
+    """A peer's clocks, as offsets from this machine's."""
+
+    shared: int | None
+    """None until the peer trusts it."""
+    machine: int
+    error_ms: float
 
 
 class Clock:
     def __init__(self, wall_ms: Callable[[], int], offset_ms: int = 0) -> None:
+        """A saved offset is only a first guess."""
         self._wall_ms = wall_ms
         self.offset_ms = offset_ms
-        self.trusted = False
-        """Until it is, this clock gives way to any trusted peer, and peers do not count it."""
         self.on_doubt: Callable[[], None] = lambda: None
+        self.on_step: Callable[[], None] = lambda: None
+        self._trusted = False
         self._awake: tuple[int, float] | None = None
-        self._samples: dict[bytes, tuple[int, float]] = {}
+        self._samples: dict[bytes, Sample] = {}
 
     def now(self) -> int:
         return self._wall_ms() + self.offset_ms
 
-    def sample(self, agent: bytes, peer_now_ms: int, round_trip_ms: float) -> None:
-        """Take in a trusted peer's reading, which is half a round trip old, give or take as much again."""
-        self._samples[agent] = round(peer_now_ms + round_trip_ms / 2 - self._wall_ms()), round_trip_ms / 2
-        if not self.trusted:
-            self.offset_ms = median_high(offset for offset, _ in self._samples.values())
-            self.trusted = True
-            return
-        # A peer within the error of its sample agrees, or noise would ratchet the median upwards.
-        ours = self.offset_ms
-        offsets = [o if abs(o - ours) > error + STEP_MS else ours for o, error in self._samples.values()]
-        self.offset_ms = median_high([*offsets, ours])
+    @property
+    def trusted(self) -> bool:
+        """Until it is, this clock gives way to any trusted peer, and peers count only the machine's."""
+        return self._trusted
+
+    @trusted.setter
+    def trusted(self, trusted: bool) -> None:
+        if trusted and not self._trusted:
+            self._agree()
+        self._trusted = trusted
+
+    def readings(self) -> list[int | None]:
+        """What a peer is told: the shared time if it is trusted, and the machine's."""
+        wall_ms = self._wall_ms()
+        return [wall_ms + self.offset_ms if self._trusted else None, wall_ms]
+
+    def sample(self, agent: bytes, shared_ms: int | None, machine_ms: int, round_trip_ms: float) -> None:
+        """Take in a peer's readings, which are half a round trip old, give or take as much again."""
+        then = round(self._wall_ms() - round_trip_ms / 2)
+        shared = None if shared_ms is None else shared_ms - then
+        self._samples[agent] = Sample(shared, machine_ms - then, round_trip_ms / 2)
+        if self._trusted:
+            self._agree()
+        elif shared is not None:
+            self.offset_ms, self.trusted = shared, True
 
     def difference_ms(self, agent: bytes) -> int | None:
         """How far ahead of this clock a peer's was last seen."""
-        return self._samples[agent][0] - self.offset_ms if agent in self._samples else None
+        sample = self._samples.get(agent)
+        return None if sample is None or sample.shared is None else sample.shared - self.offset_ms
+
+    def disagreement_ms(self) -> int:
+        """How far this machine's clock is ahead of the shared one or, in an even split, of the others'."""
+        gaps = (-offset for offset in (self.offset_ms, *self._medians()) if abs(offset) > WRONG_MS)
+        return next(gaps, 0)
 
     def forget(self, agent: bytes) -> None:
-        self._samples.pop(agent, None)
+        if self._samples.pop(agent, None) and self._trusted:
+            self._agree()
 
     def notice_jump(self, steady_s: float) -> None:
         """Call every few seconds. After a sleep, or a jump of the machine's clock, every sample is void."""
@@ -51,10 +86,27 @@ class Clock:
         passed_ms = (steady_s - before[1]) * 1000
         jump_ms = round(self._awake[0] - before[0] - passed_ms)
         if passed_ms > SLEPT_MS or abs(jump_ms) > JUMP_MS:
-            self.offset_ms -= min(jump_ms, 0)  # A jump forward may be a sleep, but time never runs back.
+            self.offset_ms -= min(jump_ms, 0)  # A jump forward may be a sleep. For one back, peers decide.
             self.doubt()
 
     def doubt(self) -> None:
-        self.trusted = False
+        self._trusted = False
         self._samples.clear()
         self.on_doubt()
+
+    def _medians(self) -> tuple[int, int]:
+        machines = [0, *(sample.machine for sample in self._samples.values())]
+        return median_low(machines), median_high(machines)
+
+    def _agree(self) -> None:
+        ours, (low, high) = self.offset_ms, self._medians()
+        # A peer within the error of its sample agrees, or noise would ratchet the median upwards.
+        offsets = [
+            shared if abs(shared - ours) > error_ms + STEP_MS else ours
+            for shared, _, error_ms in self._samples.values()
+            if shared is not None
+        ]
+        likely = [o for o in (*offsets, ours) if min(abs(o - low), abs(o - high)) <= WRONG_MS]
+        self.offset_ms = median_high(likely) if likely else high
+        if self._trusted and abs(self.offset_ms - ours) > JUMP_MS:
+            self.on_step()

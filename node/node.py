@@ -90,6 +90,7 @@ class Node:
         self.replica.on_entry = self._take_in
         self.signer.on_signed.append(self._send_out)
         self.clock.on_doubt = self._catch_up_again
+        self.clock.on_step = self._fall_behind
         rpc.handlers[Message.SUMMARY] = self._on_summary
 
     def start(self, local_addresses: list[Address], *, bound_to_one: bool = True) -> None:
@@ -97,6 +98,7 @@ class Node:
         self.wire.loopback_only = self.wire.own.loopback_only
         for work in (self.bootstrap.run, self.replication.republish_forever, self._upkeep, self._sweep):
             self.tasks.keep_running(work)
+        self.tasks.keep_running(self.host.results.complete, self.signer)
 
     def close(self) -> None:
         for link in list(self.wire.links.values()):
@@ -185,6 +187,9 @@ class Node:
 
     def _catch_up_again(self) -> None:
         self.bootstrap.knock_again()
+        self._fall_behind()
+
+    def _fall_behind(self) -> None:
         for runner in self.runners.values():
             runner.fall_behind()
 

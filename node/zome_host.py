@@ -7,6 +7,7 @@ from typing import TypeVar
 from crdt.entry import Anchor, Entry
 from node.dht.directory import OUTSIDE
 from node.net.link import Link
+from node.results.stored import StoredResults
 from node.runner.readiness import Readiness
 from node.runner.signing import Signer
 from node.storage.replica import Replica
@@ -26,6 +27,8 @@ class ZomeHost:
         self.agent, self.salt, self.commit = signer.agent, signer.salt, signer.commit
         self.get, self.count = replica.get, replica.store.count
         self.anchor_texts = replica.store.anchor_texts
+        self.results = StoredResults(replica)
+        self.finished_matches = self.results.finished
 
     async def arrivals(self, game: bytes, type: str, after: bytes | None, limit: int) -> AsyncIterator[Entry]:
         raws: list[bytes] = []
@@ -38,12 +41,15 @@ class ZomeHost:
             for raw in raws[start : start + PAGE_ROWS]:
                 yield self._replica.load(raw)
 
-    async def get_links(self, anchor: Anchor, newest: int = -1) -> AsyncIterator[Entry]:
+    async def fetch_links(self, anchor: Anchor, newest: int = -1) -> None:
         key, held = anchor_key(anchor), -1
         reading = self._tasks.spawn(self._network.replication.read(anchor, key, 0, newest))
         while not reading.done() and held != (held := self.count(key)):  # Wait only while links arrive.
             await asyncio.wait([reading], timeout=READ_PATIENCE_S)
-        async for page in self._pausing(self._store.pages(key, newest)):
+
+    async def get_links(self, anchor: Anchor, newest: int = -1) -> AsyncIterator[Entry]:
+        await self.fetch_links(anchor, newest)
+        async for page in self._pausing(self._store.pages(anchor_key(anchor), newest)):
             for raw in page:
                 yield self._replica.load(raw)
 

@@ -24,6 +24,9 @@ class TreeMark:
     def next_turn(self) -> int:
         return self.turn + 1
 
+    def ancestor_depths(self) -> list[int]:
+        return [(self.depth - 1) // SKIP_BASE**i * SKIP_BASE**i for i in range(len(self.ancestors))]
+
     def towards_depth(self, depth: int) -> tuple[bytes, int]:
         """The id and depth of the farthest named ancestor that is not above `depth`."""
         for level in range(len(self.ancestors) - 1, 0, -1):

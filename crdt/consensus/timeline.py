@@ -58,28 +58,37 @@ class Timeline(Generic[M, V, L]):
         self._witnessed: FIFOCache[tuple[bytes, int], bytes] = FIFOCache(MAX_WITNESSED)
         self.ballots = votes
         self.settled = root
+        self.in_doubt = False
+        """Whether the stances no longer lead as far as the settled mark, although no rival has won."""
         self.desyncs = 0
         """How often the same votes were seen to give two different marks."""
 
     def add(self, vote: Any) -> None:
         if vote.turn >= self._loaded_from and self.ballots.add(vote):
-            for leg in self._legs.values():
-                leg.rewind(vote.turn)
+            self.rewind(vote.turn)
+
+    def rewind(self, turn: int) -> None:
+        for leg in self._legs.values():
+            leg.rewind(turn)
 
     def first_needed_turn(self, mark: M) -> int:
         """Votes before this turn cannot affect what follows the mark."""
         return max(mark.next_turn - self._memory_turns, 0)
 
-    def legs(self, turn: int, *, fetching: bool = False) -> list[L]:
+    def legs(self, turn: int, *, patient: bool = False) -> list[L]:
         """The replay from the settled mark to the end of a turn.
 
-        While missing marks are being fetched, `fetching` keeps their absence from unsettling play.
+        While entries may be on their way, `patient` keeps their absence from unsettling play.
         """
-        mark = self._forks.follow(self._root)
-        if fetching and self._forks.gaps and mark.depth < self.settled.depth:
+        forks = self._forks
+        mark = forks.settle(self._root)
+        self.in_doubt = mark.depth < self.settled.depth and (
+            bool(forks.gaps) or forks.descends(self.settled, mark)
+        )
+        if patient and self.in_doubt:
             mark = self.settled
         if mark.id != self.settled.id or not self._legs:
-            self._settle(mark)
+            self.settle(mark)
         legs = []
         while True:
             leg = self._legs.get(mark.id) or self._legs.setdefault(mark.id, self._new_leg(mark))
@@ -90,7 +99,7 @@ class Timeline(Generic[M, V, L]):
                     self.witness(leg.child, leg.trace)
             if leg.child is None or leg.child.turn > turn:
                 return legs
-            mark = self._forks.follow(leg.child)
+            mark = forks.follow(leg.child)
 
     def trace_of(self, mark: M) -> int:
         """The trace from which this node derived a mark, or 0 if it took the mark on trust."""
@@ -101,7 +110,7 @@ class Timeline(Generic[M, V, L]):
         if trace and mark.depth:
             self.desyncs += self._witnessed.setdefault((mark.ancestors[0], trace), mark.id) != mark.id
 
-    def _settle(self, mark: M) -> None:
+    def settle(self, mark: M) -> None:
         self.settled = mark
         self._legs = {key: leg for key, leg in self._legs.items() if leg.mark.depth >= mark.depth}
         needed = self.first_needed_turn(mark)

@@ -72,6 +72,25 @@ class Mark(TreeMark):
         rally = Rally(self.rally_id, match, left, right, turn + rules.turns(pause_ms), loser)
         return self.child(rally, turn, _serve(rules, rally))
 
+    def resumed(self, rules: Rules, turn: int) -> "Mark":
+        """The same score with a fresh serve, after the clock has gone back to before this mark.
+
+        It takes the next match's number, which keeps its votes apart from those that were stamped ahead.
+        """
+        match, left, right = self.rally.score_in_play(rules)
+        start = turn + rules.turns(MATCH_PAUSE_MS)
+        rally = self.rally._replace(
+            parent=self.rally_id, match=match + 1, score_left=left, score_right=right, start=start
+        )
+        return self.child(rally, turn, _serve(rules, rally))
+
+    def match(self, rules: Rules) -> int:
+        """The match that the play after this mark belongs to."""
+        return self.rally.score_in_play(rules)[0]
+
+    def ends_match(self, rules: Rules) -> bool:
+        return self.starts_rally() and self.rally.winner(rules) is not None
+
 
 def _serve(rules: Rules, rally: Rally) -> Court:
     # The record holds the turn of the last miss, which nobody knows until it happens.

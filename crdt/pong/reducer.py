@@ -8,12 +8,23 @@ from typing import NamedTuple
 from crdt.codec import digest, encode
 from crdt.consensus.forks import Forks
 from crdt.consensus.timeline import END_OF_TIME, Timeline
-from crdt.pong.court import Court, step
+from crdt.pong.court import MAX_SPEED_FACTOR, Court, step
 from crdt.pong.marks import Mark
 from crdt.pong.rules import Rules
 from crdt.pong.tallies import Ballots, Vote
 
 TRACE_MODULUS = 2**31 - 1
+SHORTEST_LEG_MS = 150
+"""On a board that the ball can cross sooner, marks would come faster than nodes attest them."""
+
+
+def _fewest_turns(rules: Rules) -> int:
+    """How long a leg lasts before a return ends it."""
+    turns, top_speed = (
+        rules.turns(SHORTEST_LEG_MS),
+        rules.serve_speed * (MAX_SPEED_FACTOR if rules.live else 1),
+    )
+    return turns if top_speed * (turns - 1) > rules.width else 1
 
 
 class Leg:
@@ -27,6 +38,7 @@ class Leg:
         self.courts: list[Court] = []
         self._traces: list[int] = []
         self._cursor = mark.next_turn
+        self._fewest_turns = _fewest_turns(rules)
 
     @property
     def trace(self) -> int:
@@ -67,7 +79,9 @@ class Leg:
             self._cursor = turn + 1
             if loser is not None:
                 self.child = mark.after_miss(rules, turn, loser)
-            elif court.returns > mark.court.returns or len(self.turns) >= rules.mark_turns:
+            elif len(self.turns) >= (
+                self._fewest_turns if court.returns > mark.court.returns else rules.mark_turns
+            ):
                 self.child = mark.child(mark.rally, turn, court)
 
 
@@ -92,7 +106,7 @@ class Reducer(Timeline[Mark, Ballots, Leg]):
         memory_turns = rules.max_hold + rules.recent_turns
         super().__init__(root, forks, Ballots(rules), partial(Leg, rules), load, memory_turns)
 
-    def position(self, turn: int = END_OF_TIME, *, fetching: bool = False) -> Position:
+    def position(self, turn: int = END_OF_TIME, *, patient: bool = False) -> Position:
         """The game at the end of a turn; by default, with every hold run out."""
-        legs = self.legs(turn, fetching=fetching)
+        legs = self.legs(turn, patient=patient)
         return Position(legs, legs[-1].court_at(turn))

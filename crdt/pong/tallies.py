@@ -12,8 +12,8 @@ UP, STAY, DOWN, ABSTAIN = -1, 0, 1, -2
 MOVES = (UP, STAY, DOWN, ABSTAIN)
 WHOLE_STEP = ((1, 1),)
 NO_TURN = -2
-Track = tuple[int, bytes]
-"""A team and an author."""
+Track = tuple[int, bytes, int]
+"""A team, an author and a match."""
 
 
 class Tally(NamedTuple):
@@ -45,6 +45,7 @@ class Vote(NamedTuple):
     tally: Tally
     players: tuple[int, int]
     """Each team's size, as the voter saw it."""
+    match: int = 0
 
 
 class Ballots:
@@ -62,7 +63,7 @@ class Ballots:
 
     def add(self, vote: Vote) -> bool:
         """True if the vote counts, and so changes its turn and those after it."""
-        track, turn = (vote.team, vote.author), vote.turn
+        track, turn = (vote.team, vote.author, vote.match), vote.turn
         turns, votes = self._tracks.get(track) or self._tracks.setdefault(track, ([], []))
         index = bisect_left(turns, turn)
         if index == len(turns) or turns[index] != turn:
@@ -100,7 +101,7 @@ class Ballots:
         counted, recent, memory = [], [0, 0], self._rules.recent_turns
         expiry = MAX_TIME
         for vote in self._latest.values():
-            _, _, team, its_rally, first, hold, (up, stay, down, abstain), _ = vote
+            _, _, team, its_rally, first, hold, (up, stay, down, abstain), _, _ = vote
             if (end := first + hold) + memory > turn and its_rally == rally:
                 recent[team] += up + stay + down + abstain
                 if end > turn:
@@ -147,7 +148,7 @@ class Ballots:
             return None
         rules = self._rules
         paddles = [0, 0]
-        for _, _, team, _, _, _, (up, _, down, _), players in counted:
+        for _, _, team, _, _, _, (up, _, down, _), players, _ in counted:
             if up != down:
                 # Never fewer players than were seen voting, so that a false count buys no weight.
                 paddles[team] += share(rules.v_paddle, down - up, max(players[team], recent[team]))

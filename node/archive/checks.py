@@ -24,14 +24,14 @@ Voter = tuple[bytes, int, bool]
 class Records:
     rows: list[Row] = field(default_factory=list)
     marks: set[Step] = field(default_factory=set)
-    heads: dict[int, tuple[tuple[int, int], bytes]] = field(default_factory=dict)
+    heads: dict[int, tuple[tuple[int, int, int], bytes]] = field(default_factory=dict)
     """The rank and bytes of the entry that leads each lane."""
     waiting: list[bytes] = field(default_factory=list)
     """Records that name another, and so must be read again once the rest are indexed."""
 
     def add(self, entry: Entry, horizon: int) -> None:
         kind, game = ENTRY_TYPES[entry.type], entry.anchor.game
-        lane = lane_key(game, entry.type, entry.author, kind.lane(entry.anchor))
+        lane = lane_key(game, entry.type, entry.author, kind.lane(entry.anchor), entry.era)
         tag = tag_key(game, kind.tag(entry)) if kind.tag else None
         self.rows.append(Row(entry.id, entry.time, lane, tag, entry.raw))
         if entry.time < horizon:

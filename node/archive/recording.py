@@ -74,5 +74,8 @@ class Recording:
             found += votes[bisect_left(votes, since, key=_TIME) : bisect_left(votes, until, key=_TIME)]
         return found
 
+    def held(self, key: int, newest: int = -1) -> list[Entry]:
+        return [self.load(raw) for raw in self.index.under(key, 0, MAX_TIME, newest)]
+
     def _votes_in(self, block: int) -> list[Entry]:
         return [self.load(raw) for raw in self.reader.entries_at(self.layout.vote_offsets[block])]

@@ -60,6 +60,12 @@ class Paths:
             link for link in self._wire.links.values() if link.heard < since and link not in self._kept
         ]:
             self._wire.close_link(link)
+        pinged = {link.agent for link in self._kept}
+        for link in self._wire.links.values():
+            if link.agent not in pinged and not self._wire.alive(
+                link
+            ):  # It may have gone, or been put right.
+                self._clock.forget(link.agent)
 
     async def connect(self, contact: Contact, via: Link | None = None) -> Link | None:
         """A link to a contact, if need be through the peer that named it."""
@@ -79,13 +85,11 @@ class Paths:
             return False
         pong, round_trip, came_by = reply
         try:
-            time, seen_from, doors = array(pong, "pong", 3)
+            shared, machine, seen_from, doors = array(pong, "pong", 4)
             self._own.seen(link.peer, next(iter(unpack_addresses(seen_from)), None))
             link.doors = list(filter(is_public, unpack_addresses(doors)))[:2]
-            if time is None:
-                self._clock.forget(link.agent)
-            else:
-                self._clock.sample(link.agent, integer(time, "pong", 0, MAX_TIME), round_trip * 1000)
+            shared = None if shared is None else integer(shared, "pong", 0, MAX_TIME)
+            self._clock.sample(link.agent, shared, integer(machine, "pong", 0, MAX_TIME), round_trip * 1000)
         except Invalid:
             return False
         now = self._loop.time()
@@ -110,8 +114,7 @@ class Paths:
         assert came_by is not None
         seen_from = [] if isinstance(came_by, Relayed) else [came_by]
         link.may_be_at(link.meaningful(unpack_addresses(array(args, "ping", 1)[0])))
-        time = self._clock.now() if self._clock.trusted else None
-        return [time, pack_addresses(seen_from), pack_addresses(self._own.doors)]
+        return [*self._clock.readings(), pack_addresses(seen_from), pack_addresses(self._own.doors)]
 
     def _forget(self, link: Link) -> None:
         """What a peer said of the time and of this node's address holds only while it answers."""

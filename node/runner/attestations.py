@@ -1,6 +1,6 @@
 """Looks up a game's attestations for the choice of fork, and notes what that had to look through."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 from cachetools import FIFOCache
@@ -22,6 +22,9 @@ class EntrySource(Protocol):
     def query(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
         """The entries of a key that are in effect, oldest first; only the `newest` few if given."""
 
+    def held(self, key: int, newest: int = -1) -> list[Entry]:
+        """The same, with those that are stamped ahead."""
+
 
 class Want(NamedTuple):
     """Entries that the state depends on, and the anchor whose holders have them."""
@@ -32,7 +35,8 @@ class Want(NamedTuple):
 
 
 class AttestationIndex:
-    def __init__(self, entries: EntrySource, game: bytes, rules: Rules) -> None:
+    def __init__(self, entries: EntrySource, game: bytes, rules: Rules, heads: Mapping[bytes, Entry]) -> None:
+        self._heads = heads
         self._entries = entries
         self._game = game
         self._rules = rules
@@ -47,7 +51,7 @@ class AttestationIndex:
 
     def mark(self, mark_id: bytes) -> Mark | None:
         if mark_id not in self._marks:
-            for entry in self._entries.query(tag_key(self._game, mark_id), newest=1):
+            for entry in self._entries.held(tag_key(self._game, mark_id), newest=1):
                 self.remember(entry.content.mark)
         return self._marks.get(mark_id)
 
@@ -57,6 +61,7 @@ class AttestationIndex:
 
     def attested_by(self, author: bytes, since_turn: int) -> Iterable[Mark]:
         since = max(since_turn * self._rules.turn_ms - CLOCK_ERROR_MS, 0)
-        want = Want(marks_anchor(self._game), lane_key(self._game, ATTESTATION.name, author), since)
+        era = self._heads[author].era if author in self._heads else 0
+        want = Want(marks_anchor(self._game), lane_key(self._game, ATTESTATION.name, author, "", era), since)
         self.consulted[author] = min(want, self.consulted.get(author, want))
         return [entry.content.mark for entry in self._entries.query(want.key, since)]

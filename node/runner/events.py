@@ -15,11 +15,11 @@ def _progress(mark: Mark) -> tuple[int, int]:
 
 
 class PlayEvents:
-    def __init__(self, game: GameState) -> None:
-        """The present is taken as told, so that catching up is not announced."""
+    def __init__(self, game: GameState, played: Mark | None) -> None:
+        """The present is taken as told, but not the loss of what this node had `played` before it."""
         self._game = game
         self._shown = self._game.position().mark
-        self._settled = self._game.timeline.settled
+        self._settled = played or self._game.timeline.settled
 
     def news(self, position: Position) -> Iterator[Event]:
         before, mark = self._shown, position.mark
@@ -48,7 +48,7 @@ class PlayEvents:
             return False
         kept = forks.descends(settled, before)
         # While a fork is in dispute the settled mark falls back to it, and the outcome is still open.
-        if not kept and (forks.gaps or any(leg.mark.id == before.id for leg in position.legs)):
+        if not kept and (forks.descends(before, settled) or forks.gaps):
             return False
         self._settled = settled
         return not kept

@@ -12,11 +12,15 @@ from crdt.pong.reducer import Position, Reducer
 from crdt.pong.rules import RECENT_MS, Rules
 from crdt.pong.tallies import Tally, Vote
 from node.runner.attestations import AttestationIndex, EntrySource, Want
-from zomes.api.keys import anchor_key, game_key
+from zomes.api.keys import anchor_key, game_key, tag_key
 from zomes.voting.attestation import ATTESTATION
+from zomes.voting.result import result_tag, results_anchor
 from zomes.voting.votes import VOTE, votes_anchor
 
+AHEAD_MS = 2000  # Only a clock that has since gone back stamps anything this far ahead.
 GAP_PATIENCE_MS = 5000
+DOUBT_PATIENCE_MS = 1000
+"""Repair can bring a node's older attestation before its newest, which for a moment looks like dissent."""
 
 
 class View(NamedTuple):
@@ -44,13 +48,23 @@ class GameState:
         self.reset()
 
     def reset(self) -> None:
-        self.marks = AttestationIndex(self._entries, self.id, self.rules)
-        self.forks = Forks(self.marks, RECENT_MS)
-        self.timeline = Reducer(self.rules, self.root, self.forks, self.load_votes)
         self.attestations: dict[bytes, Entry] = {}
-        """Each node's newest."""
+        """The newest of each recent node."""
+        self.marks = AttestationIndex(self._entries, self.id, self.rules, self.attestations)
+        self.forks = Forks(self.marks, RECENT_MS, self.rules.turn_ms, lambda mark: mark.match(self.rules))
+        self.timeline = Reducer(self.rules, self.root, self.forks, self.load_votes)
         self.last_vote_ms = self._person_voted_ms = 0
-        self._whole_at = self.now
+        self._whole_at = self._sure_at = self.now
+        self.awaiting_resumption = False
+
+    def keep_settled(self, mark: Mark) -> None:
+        """After the clock has gone back to before a settled mark, show it until play resumes from it."""
+        if self.is_ahead(mark):
+            self.timeline.settle(mark)
+            self.awaiting_resumption = True
+
+    def is_ahead(self, mark: Mark) -> bool:
+        return mark.turn * self.rules.turn_ms > self.now + AHEAD_MS
 
     def add(self, entry: Entry) -> None:
         if entry.type == VOTE.name:
@@ -69,6 +83,8 @@ class GameState:
                 self.attestations[entry.author] = entry
                 serve_ms = mark.rally.start * self.rules.turn_ms
                 self.forks.stand(entry.author, Stance(entry.time, mark, serve_ms))
+                for author in self.attestations.keys() - self.forks.stances.keys():
+                    del self.attestations[author]
             else:
                 self.forks.reconsider()
 
@@ -92,17 +108,33 @@ class GameState:
     def position(self, turn: int | None = None) -> Position:
         now = self.now
         turn = now // self.rules.turn_ms if turn is None else turn
-        position = self.timeline.position(turn, fetching=now - self._whole_at < GAP_PATIENCE_MS)
+        self.forks.settle(self.root)
+        patience_ms = GAP_PATIENCE_MS if self.forks.gaps else DOUBT_PATIENCE_MS
+        if not self.timeline.in_doubt:
+            self._sure_at = now
+        patient = self.awaiting_resumption or now - self._sure_at < patience_ms
+        position = self.timeline.position(turn, patient=patient)
+        self.awaiting_resumption = self.awaiting_resumption and self.is_ahead(self.timeline.settled)
         if not self.forks.gaps:
             self._whole_at = now
         return position
+
+    def started_ms(self, end: Mark) -> int:
+        """About when play began in the match that a mark ends, going by the marks that are held."""
+        rules, ancestry = self.rules, self.forks.ancestry
+        first = ancestry.earliest(end, lambda mark: mark.match(rules) == end.rally.match)
+        if first.depth > 1 and first is not end:  # Its opening, after which play may have rested for days.
+            first = ancestry.ancestor(end, first.depth + 1)
+        serve = self.marks.mark(first.ancestors[0]) if first.depth > 1 else None
+        turn = max(first.turn - rules.mark_turns, serve.next_turn if serve else 0)
+        return min(max(turn * rules.turn_ms, self._founded_ms), end.turn * rules.turn_ms)
 
     def view(self) -> View:
         turn = self.turn
         position = self.position(turn)
         leg = position.legs[-1]
         rally = leg.mark.rally
-        serve_in_ms = max(rally.start * self.rules.turn_ms - self.now, 0)
+        serve_in_ms = 0 if self.is_ahead(leg.mark) else max(rally.start * self.rules.turn_ms - self.now, 0)
         if serve_in_ms:
             (match, left, right), winner = rally[1:4], rally.winner(self.rules)
         else:
@@ -121,7 +153,8 @@ class GameState:
         return self.position(END_OF_TIME).digest.hex()
 
     def vote_wants(self, mark: Mark) -> list[Want]:
-        since = max(self.timeline.first_needed_turn(mark) * self.rules.turn_ms, self._founded_ms)
+        since = self.timeline.first_needed_turn(mark) * self.rules.turn_ms
+        since = since or min(self._founded_ms, self.now)
         anchors = (votes_anchor(self.id, team, mark.rally_id) for team in (LEFT, RIGHT))
         return [Want(anchor, anchor_key(anchor), since) for anchor in anchors]
 
@@ -133,4 +166,6 @@ class GameState:
             wants += self.marks.consulted.values()
             first_marks = {leg.mark.rally_id: leg.mark for leg in reversed(legs)}
             wants += [want for mark in first_marks.values() for want in self.vote_wants(mark)]
+            if (settled := legs[0].mark).ends_match(self.rules):
+                wants.append(Want(results_anchor(self.id), tag_key(self.id, result_tag(settled))))
         return wants

@@ -42,9 +42,19 @@ class Moment:
         return self._replica.query(key, position(since), position(min(until, self._horizon_ms)), newest)
 
     def heads(self) -> list[Entry]:
-        """The entry that leads each lane of the types that keep heads."""
+        """The entry that leads each lane of the recent authors, for the types that keep heads."""
         heads = self._replica.store.heads(self._game, position(self._horizon_ms))
         return [entry for _, head in heads if head and (entry := self._replica.get(head))]
+
+    def heads_of(self, author: bytes, *, ahead: bool = False) -> list[Entry]:
+        """One author's, however old. With `ahead`, as they will be once all its entries are in effect."""
+        before = position(MAX_TIME if ahead else self._horizon_ms)
+        heads = self._replica.store.heads_of(self._game, author, before)
+        return [entry for head in heads if (entry := self._replica.get(head))]
+
+    def held(self, key: int, newest: int = -1) -> list[Entry]:
+        """A key's entries, whether or not they are in effect."""
+        return self._replica.query(key, newest=newest)
 
     def _find_next(self) -> None:
         first = self._replica.store.first(game_key(self._game), position(self._horizon_ms))

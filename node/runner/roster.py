@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from crdt.consensus.recent import outdated
 from crdt.entry import Entry
 from crdt.pong.court import LEFT, RIGHT, TEAMS
 from node.runner.moment import Moment
@@ -65,7 +66,14 @@ class Roster:
         head = self.heads.get((entry.author, membership.team))
         if head and MEMBERSHIP.rank(head) >= MEMBERSHIP.rank(entry):
             return []
+        if other := self.heads.get((entry.author, 1 - membership.team)):
+            # What an author said before its clock went back is void, on both teams.
+            if other.era > max(entry.era, 1):
+                return []
+            if entry.era > max(other.era, 1):
+                del self.heads[entry.author, 1 - membership.team]
         self.heads[entry.author, membership.team] = entry
+        self._forget_visitors()
         self._stale = True
         if entry.author == self.agent:
             return []
@@ -73,6 +81,21 @@ class Roster:
         if before.people != membership.people:
             self.changed_ms = self._moment.now
         return [*_difference(Leave, before, membership), *_difference(Join, membership, before)]
+
+    def recent(self) -> list[Entry]:
+        """The heads that every node of the game holds."""
+        old = set(self._outdated())
+        return [entry for key, entry in self.heads.items() if key not in old]
+
+    def _outdated(self) -> list[tuple[bytes, int]]:
+        return outdated({key: entry.time for key, entry in self.heads.items()})
+
+    def _forget_visitors(self) -> None:
+        since = self._moment.now - FORGOTTEN_MS
+        for agent, team in self._outdated():
+            if agent != self.agent and self._seen_ms.get(agent, 0) < since and not self._online(agent):
+                del self.heads[agent, team]
+                self._present_ms.pop(agent, None)
 
     def refresh(self) -> None:
         """Notice the nodes that have come or gone."""

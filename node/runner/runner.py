@@ -11,17 +11,19 @@ from contextlib import suppress
 
 from crdt.entry import Entry
 from crdt.pong.court import LEFT, RIGHT
+from crdt.pong.marks import Mark
 from crdt.pong.rules import RECENT_MS
 from node.bots.bot_seats import BotSeats
 from node.errors import Problem
 from node.runner.action_queue import ActionQueue
 from node.runner.attestations import Want
-from node.runner.attesting import attest
+from node.runner.attesting import Attester
 from node.runner.balancing import Balancer
 from node.runner.events import PlayEvents
-from node.runner.game_state import GameState
+from node.runner.game_state import AHEAD_MS, GameState
 from node.runner.moment import Moment
 from node.runner.readiness import Readiness
+from node.runner.result_signer import ResultSigner
 from node.runner.roster import Roster
 from node.runner.seats import Seats
 from node.runner.signing import Signer
@@ -38,6 +40,7 @@ from zomes.api.events import Event, Rollback
 from zomes.api.game import OWNER, Person, SeatKind
 from zomes.api.keys import game_key
 from zomes.lobby.founding import Founding
+from zomes.voting.attestation import ATTESTATION
 from zomes.voting.membership import MEMBERSHIP
 from zomes.voting.votes import VOTE
 
@@ -76,13 +79,17 @@ class Runner:
         self.rollbacks: Counter[str] = Counter()
         self.overruled_at = float("-inf")
         self.moment = Moment(replica, game, self._clock.now())
-        self.peers = GamePeers(game, network, tasks, self._old_heads, self.fall_behind)
+        self.peers = GamePeers(game, network, tasks, self._heads_digest, self.fall_behind)
+        self.peers.on_met = self._recall
         self.queue = ActionQueue(lambda: self.readiness, self._wake)
         self.roster = Roster(signer.agent, self.moment, self.peers.online)
         self._signers = [VoteSigner(game, team, signer, self.moment, fills) for team in (LEFT, RIGHT)]
         self.seats = Seats(self.game, self.roster, self._signers, self.queue, self._emit, side)
         self.bots = BotSeats(self.seats, network.random)
         self._balancer = Balancer(self.roster, self.seats)
+        self._attester = Attester(signer)
+        self._results = ResultSigner(signer, self.moment, self.seats)
+        self._played: Mark | None = None  # Where this node's play stood when the game was last loaded.
         self._catch_up = CatchUp(game, network, self.peers, tasks, self._wants)
         self._fell_behind = asyncio.Event()
         self._ticker = Ticker(self._clock, lambda: network.rpc.wire.traffic["bytes in"], self._tick)
@@ -130,7 +137,7 @@ class Runner:
             self._apply(self._game, entry)
             if self.resting:
                 self._wake()
-        self.peers.stir()
+        self.peers.stored(entry)
 
     def fall_behind(self) -> None:
         """After a sleep or a reconnection, nothing is signed until peers have been asked."""
@@ -152,6 +159,7 @@ class Runner:
         if just_founded or self._store.setting(f"joined {self.id.hex()}"):
             self._note_joined()
         self._load(self._game, self._clock.now())
+        self._played = self._last_played(self._game)
         self._restore_owner()
         self._wake()
 
@@ -168,12 +176,18 @@ class Runner:
             if self.readiness is Readiness.JOINING:
                 self._note_joined()
             self._clock.trusted, self.readiness = True, Readiness.READY
+            if self._game:
+                self._advance(self._game, self._clock.now())
             if self._events is None:
                 self._restore_owner()
-                self._events = PlayEvents(self.game())
+                self._events = PlayEvents(self.game(), self._played)
+            self._leave_wrong_time(self.game())
             self._ticker.schedule(self._clock.now(), 0)
             self._fell_behind.clear()
+            self.peers.lasting.ask_holders()
             while not await wait_for_event(self._fell_behind, ASK_HOLDERS_EVERY_S):
+                if not self.peers.alive():
+                    self.peers.lasting.ask_holders()
                 await self._catch_up.if_lonely()
 
     def _load(self, game: GameState, now: int) -> None:
@@ -182,6 +196,45 @@ class Runner:
         self.roster.reset()
         for entry in self.moment.heads():
             self._apply(game, entry)
+        for agent in (self._signer.agent, *(link.agent for link in self.peers.parts)):
+            self._recall(agent)
+
+    def _recall(self, agent: bytes) -> None:
+        """A node that is here has its seats, however many others have come and gone since it took them."""
+        for entry in self.moment.heads_of(agent) if self._game else ():
+            if entry.type == MEMBERSHIP.name:
+                self.roster.saw(agent, entry.time)
+                self.roster.add(entry)
+
+    def _own_heads(self) -> list[Entry]:
+        """Those of this node's latest era, the newest last."""
+        heads = self.moment.heads_of(self._signer.agent, ahead=True)
+        era = max((max(head.era, 1) for head in heads), default=1)
+        return sorted((head for head in heads if max(head.era, 1) == era), key=lambda head: head.time)
+
+    def _last_played(self, game: GameState) -> Mark | None:
+        """The last mark of this node's own play that it knows to have been settled."""
+        settled = game.position().legs[0].mark
+        for head in self._own_heads():
+            if head.type == ATTESTATION.name:
+                mark: Mark = head.content.mark
+                return settled if game.forks.descends(mark, settled) else mark
+        return None
+
+    def _leave_wrong_time(self, game: GameState) -> None:
+        """Start a new era if this node has signed anything for a time that is yet to come."""
+        heads, limit_ms = self._own_heads(), game.now + game.rules.turn_ms + AHEAD_MS
+        ahead = [head for head in heads if head.time > limit_ms]
+        era = max(heads[-1].era, 1) + bool(ahead) if heads else 1
+        self._signer.eras[self.id] = max(era, self._signer.eras.get(self.id, 1))
+        if ahead:
+            for signer in self._signers:
+                signer.start_from(None)
+            for head in heads:
+                if head.type == ATTESTATION.name:
+                    self._attester.stamped_ahead = True
+                    if not game.awaiting_resumption:
+                        game.keep_settled(head.content.mark)
 
     def _advance(self, game: GameState, now: int) -> None:
         if now >= self.moment.now - RESTING_TICK_MS:
@@ -189,9 +242,10 @@ class Runner:
                 self._apply(game, entry)
             return
         # The clock went back, and took entries out of effect.
-        told, self._events = self._events, None
+        told, self._events, played = self._events, None, game.timeline.settled
         self._load(game, now)
-        self._events, self._kept_house_ms = told and PlayEvents(game), 0
+        game.keep_settled(played)
+        self._events, self._kept_house_ms = told and PlayEvents(game, played), 0
         self._fail_presses(Refusal("NotReady", "The clock was corrected before the vote's turn; vote again."))
         for signer in self._signers:
             signer.start_from(None)
@@ -199,7 +253,11 @@ class Runner:
     def _apply(self, game: GameState, entry: Entry) -> None:
         game.add(entry)
         self.roster.saw(entry.author, entry.time)
-        if entry.type != VOTE.name:
+        if entry.author == self._signer.agent and entry.era > self._signer.eras.get(self.id, 1):
+            self._signer.eras[self.id] = entry.era  # From a copy of this identity, or a store that was lost.
+        if entry.type == VOTE.name:
+            self._results.note_vote(entry)
+        else:
             events = self.roster.add(entry) if entry.type == MEMBERSHIP.name else [entry.content]
             for event in events if self._events and self.moment.now - entry.time < NEWS_MS else ():
                 if isinstance(event, Event):
@@ -230,9 +288,12 @@ class Runner:
     def _wants(self) -> list[Want] | None:
         return self.game().wants() if self._game else None
 
-    def _old_heads(self, before_ms: int) -> int:
-        heads = [*(self._game.attestations.values() if self._game else ()), *self.roster.heads.values()]
-        return sum(short_id(entry.id) for entry in heads if entry.time < before_ms) % 2**32
+    def _heads_digest(self, before_ms: int) -> tuple[int, list[bytes]]:
+        """A sum of the recent nodes' heads from before a time, and this node's own memberships."""
+        heads = [*(self._game.attestations.values() if self._game else ()), *self.roster.recent()]
+        own = (self.roster.heads.get((self._signer.agent, team)) for team in (LEFT, RIGHT))
+        total = sum(short_id(entry.id) for entry in heads if entry.time < before_ms) % 2**32
+        return total, [entry.id for entry in own if entry and entry.time < before_ms]
 
     def _tick(self, now: int) -> None:
         with self._tasks.supervising("playing a game"):
@@ -264,6 +325,7 @@ class Runner:
 
     def _sign(self, game: GameState) -> None:
         seats, rules, turn, position, moved = self.seats, game.rules, game.turn, game.position(), False
+        self._results.watch(game, position)
         if game.now - self._kept_house_ms >= HOUSEKEEPING_MS:
             self._kept_house_ms = game.now
             self.roster.refresh()
@@ -276,8 +338,7 @@ class Runner:
             signer.announce(
                 at_once=moved
             )  # Both halves of a move go together, so nobody counts a seat twice.
-        if any(team.counts.players for team in seats.teams):
-            attest(game, position, self._signer)
+        self._attester.attest(game, position, playing=any(team.counts.players for team in seats.teams))
         if seats and not seats.paused and game.now >= seats.opens_ms:
             if rules.live:
                 turn += 1 + int(min(self.peers.delay_ms, MAX_LEAD_MS) / rules.turn_ms + 0.25)

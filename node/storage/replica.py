@@ -18,7 +18,6 @@ from node.storage.write_buffer import Filing
 from zomes.api.errors import Refusal
 from zomes.api.keys import anchor_key, game_key, lane_key, tag_key
 from zomes.api.schema import Waiting
-from zomes.lobby.founding import CLOCK_SLACK_MS
 from zomes.registry import ENTRY_TYPES, validate
 
 log = logging.getLogger(__name__)
@@ -27,31 +26,29 @@ MAX_WAITING = 4096
 MAX_PER_CELL = 4
 """One cell of a lane keeps only so many entries: those with the lowest ids. That bounds a flood, and honest
 nodes end with the same few whatever the order, so repair falls silent. Only the lowest has any effect."""
-MAX_LANES = 16_384
-"""In one game, where a node fills three to five. It bounds what free keys can put in players' memory."""
 RECOVERED_AFTER_S = 1.0
 BULK = 16  # Fewer signatures than this are not worth waking another thread.
 COMMIT_AFTER_S = 0.25  # What a crash loses of others' entries, repair brings back.
 
 
 @lru_cache(maxsize=2048)
-def _lane_filing(game: bytes, anchor: Anchor, kind: str, author: bytes) -> Filing:
+def _lane_filing(game: bytes, anchor: Anchor, kind: str, author: bytes, era: int) -> Filing:
     if (entry_type := ENTRY_TYPES.get(kind)) is None:
         raise Invalid("unknown type")
-    lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor))
+    lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor), era)
     return Filing(
         (game_key(game), anchor_key(anchor), lane), lane, entry_type.cell_ms * entry_type.keeps_heads
     )
 
 
 def _lane_of(entry: Entry) -> int:
-    return _lane_filing(game_of(entry), entry.anchor, entry.type, entry.author).lane
+    return _lane_filing(game_of(entry), entry.anchor, entry.type, entry.author, entry.era).lane
 
 
 def _filing_of(entry: Entry) -> Filing:
     """For a valid entry: its tag depends on its content."""
     game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
-    filing = _lane_filing(game, entry.anchor, entry.type, entry.author)
+    filing = _lane_filing(game, entry.anchor, entry.type, entry.author, entry.era)
     return filing._replace(keys=(*filing.keys, tag_key(game, tag(entry)))) if tag else filing
 
 
@@ -216,13 +213,9 @@ class Replica:
         if not signed:
             self._check_signature(entry)
         entry_type = ENTRY_TYPES[entry.type]
-        if entry.time > now + CLOCK_SLACK_MS:
-            raise Invalid("too far in the future")
         if game == self._dropping and game not in self._quota.own:
             raise Invalid("over quota")
         self._quota.check(game, now)
-        if entry_type.keeps_heads and store.lanes_besides(game, lane) >= MAX_LANES:
-            raise Invalid("too many players")
         crowded = not alone and self._crowds_out(entry, lane)
         try:
             validate(entry, self.get)

@@ -1,4 +1,4 @@
--- Store format 1. docs/formats.md describes it.
+-- Store format 2. docs/formats.md describes it.
 CREATE TABLE entries (
     seq INTEGER PRIMARY KEY, id BLOB NOT NULL UNIQUE, game INTEGER NOT NULL, type TEXT NOT NULL, raw BLOB NOT NULL
 );
@@ -10,7 +10,11 @@ CREATE TABLE sums (
     key INTEGER, bucket INTEGER, n INTEGER NOT NULL, low INTEGER NOT NULL, high INTEGER NOT NULL,
     PRIMARY KEY (key, bucket)
 ) WITHOUT ROWID;
-CREATE TABLE lanes (game BLOB, key INTEGER, cell_ms INTEGER NOT NULL, PRIMARY KEY (game, key)) WITHOUT ROWID;
+CREATE TABLE lanes (
+    game BLOB, author BLOB, key INTEGER, type TEXT NOT NULL, cell_ms INTEGER NOT NULL, newest INTEGER NOT NULL,
+    PRIMARY KEY (game, author, key)
+) WITHOUT ROWID;
+CREATE INDEX lanes_by_age ON lanes (game, type, newest);
 CREATE TABLE anchors (
     seq INTEGER PRIMARY KEY, game BLOB NOT NULL, type TEXT NOT NULL, text TEXT NOT NULL, UNIQUE (game, type, text)
 );

@@ -15,15 +15,14 @@ import cbor2
 
 from crdt.entry import Anchor, Entry
 from node.errors import Problem
-from node.storage import deletion
+from node.storage import deletion, lanes, migration
 from node.storage.positions import BUCKET_SHIFT, END, TIME_SHIFT, position
 from node.storage.write_buffer import Filing, WriteBuffer
 from zomes.api.keys import game_key
 
-STORE_FORMAT = 1
+STORE_FORMAT = 2
 MAX_GAPS = 8192
 PAGE_ROWS = 200
-EMPTY_LANE = -1, END
 PRAGMAS = """
     PRAGMA journal_mode=WAL;
     PRAGMA synchronous=NORMAL;  -- A commit survives any crash of the process, without waiting for the disk.
@@ -80,6 +79,8 @@ class Store:
         if version == 0:
             schema = files("node.storage").joinpath("schema.sql").read_text("utf-8")
             self.db.executescript(f"BEGIN; {schema} PRAGMA user_version={STORE_FORMAT}; COMMIT")
+        elif version == 1:
+            migration.from_format_1(self.db)
 
     def add(self, entry: Entry, filing: Filing) -> None:
         self._buffer.add(entry, filing)
@@ -203,30 +204,20 @@ class Store:
                 self._buffer.filed[key] = filed
         return filed + self._buffer.count(key)
 
-    def lanes_besides(self, game: bytes, lane: int) -> int:
-        """How many lanes with heads a game has, or 0 if this is one of them already."""
-        if self._gaps.get(lane, EMPTY_LANE) != EMPTY_LANE:
-            return 0
-        query = "SELECT count(*) * (total(key = ?) = 0) FROM lanes WHERE game = ?"
-        return int(self._read(query, (lane, game)).fetchone()[0])
-
     def heads(
-        self, game: bytes, before: int, after_lane: int = -1, limit: int = -1
+        self, game: bytes, before: int, after_lane: int = -1, limit: int | None = None
     ) -> list[tuple[int, bytes | None]]:
-        """Each lane's key, and the lowest id in the newest cell that it has before a position."""
-        found = []
-        query = "SELECT key, cell_ms FROM lanes WHERE game = ? AND key > ? ORDER BY key LIMIT ?"
-        for lane, cell_ms in self._read(query, (game, after_lane, limit)).fetchall():
-            head = None
-            for newest, _ in self.links(lane, 0, before, 1):
-                cell = position((newest >> TIME_SHIFT) // cell_ms * cell_ms)
-                (head,) = self.db.execute(
-                    "SELECT min(id) FROM links JOIN entries USING (seq) "
-                    "WHERE key = ? AND pos BETWEEN ? AND ?",
-                    (lane, cell, newest),
-                ).fetchone()
-            found.append((lane, head))
-        return found
+        """Each lane of a game's recent authors, and its head before a position."""
+        self._file()
+        recent = lanes.of_authors(self.db, game, lanes.recent_authors(self.db, game, before >> TIME_SHIFT))
+        wanted = [lane for lane in recent if lane.key > after_lane][:limit]
+        return [(lane.key, lanes.head(self.db, lane, before)) for lane in wanted]
+
+    def heads_of(self, game: bytes, author: bytes, before: int = END) -> list[bytes]:
+        """The head of each of one author's lanes, however long ago it stopped."""
+        self._file()
+        found = (lanes.head(self.db, lane, before) for lane in lanes.of_authors(self.db, game, [author]))
+        return [head for head in found if head]
 
     def pages(self, key: int, newest: int = -1) -> Iterator[list[bytes]]:
         """A key's entries, or its `newest` few, oldest first. Each page is a short read."""
@@ -297,9 +288,12 @@ class Store:
 
     def _read(self, query: str, values: tuple[object, ...] = ()) -> sqlite3.Cursor:
         """Runs a query that can see the buffer's entries only once they are filed."""
+        self._file()
+        return self.db.execute(query, values)
+
+    def _file(self) -> None:
         if self._buffer.entries:
             try:
                 self._buffer.file()
             except sqlite3.Error as error:
                 self.on_failure(error)
-        return self.db.execute(query, values)

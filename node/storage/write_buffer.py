@@ -12,7 +12,8 @@ from typing import NamedTuple
 import cbor2
 
 from crdt.entry import Entry, game_of, parse
-from node.storage.positions import BUCKET_SHIFT, place
+from node.storage import lanes
+from node.storage.positions import BUCKET_SHIFT, TIME_SHIFT, place
 from zomes.api.keys import game_key
 
 _ADD_TO_SUMS = (
@@ -86,8 +87,9 @@ class WriteBuffer:
         self._link(seqs)
         anchors = dict.fromkeys(entry.anchor for entry in self._lanes.values())
         db.executemany("INSERT OR IGNORE INTO anchors VALUES (NULL, ?, ?, ?)", anchors)
-        heads = [(game_of(e), f.lane, f.head_cell_ms) for f, e in self._lanes.items() if f.head_cell_ms]
-        db.executemany("INSERT OR IGNORE INTO lanes VALUES (?, ?, ?)", heads)
+        for (_, lane, cell_ms), entry in self._lanes.items():
+            if cell_ms:
+                lanes.note(db, entry, lane, cell_ms, self._links[lane][-1][0] >> TIME_SHIFT)
         for game, new in by_game.items():
             db.execute(_ADD_TO_GAME, (game, len(new), sum(len(e.raw) for e in new), max(e.time for e in new)))
         if self._noted:

@@ -6,23 +6,23 @@ from collections.abc import Callable
 from statistics import median_high
 from typing import Any
 
-from crdt.codec import array, integer
+from crdt.codec import array, blob, integer
 from crdt.entry import Entry
 from node.dht.directory import JOINING, OUTSIDE, READY
 from node.net.address import Contact
 from node.net.link import Link, Message
-from node.storage.positions import BUCKET_SHIFT, TIME_SHIFT, horizon, position
+from node.storage.positions import BUCKET_SHIFT, END, TIME_SHIFT, horizon, position
+from node.sync.lasting import LastingEntries
 from node.sync.peer_services import PeerServices
 from node.sync.repair import entry_message, read_spans
 from node.tasks import Tasks, wait_for_event
 from zomes.api.keys import game_key
-from zomes.lobby.founding import CLOCK_SLACK_MS
 
 MAX_PEERS = 512
 WINDOW_MS = 15 * 60 * 1000
 """Players keep this much of the latest play in step. Older entries move by the DHT, or when needed."""
 SPANS_MS = (WINDOW_MS, 32_000, 5000, 1200)
-LATER_MS = (2000, CLOCK_SLACK_MS - 2000)
+AHEAD_MS = 2000
 BUSY_SUMMARY_S = 0.25
 IDLE_SUMMARY_S = 2.0
 BUSY_FOR_S = 6.0
@@ -40,10 +40,13 @@ class GamePeers:
         game: bytes,
         network: PeerServices,
         tasks: Tasks,
-        old_heads: Callable[[int], int],
+        old_heads: Callable[[int], tuple[int, list[bytes]]],
         reconnected: Callable[[], None],
     ) -> None:
-        """`old_heads` fingerprints the heads from before a time; `reconnected` is for a first peer."""
+        """`old_heads` sums the heads from before a time, and names this node's own among them.
+
+        `reconnected` is for a first peer.
+        """
         self._net, self._wire, self._tasks = network, network.rpc.wire, tasks
         self._game = game
         self._key = game_key(game)
@@ -57,6 +60,8 @@ class GamePeers:
         self._pulling: list[set[Link]] = [set() for _ in SPANS_MS]
         self._pulling_early: set[Link] = set()
         self._pulling_heads = False
+        self.lasting = LastingEntries(game, network, tasks)
+        self.on_met: Callable[[bytes], None] = lambda agent: None
         self._stirred = asyncio.Event()
         self._busy_until = self._explored = 0.0
         self.agreed: dict[Link, bool] = {}
@@ -87,6 +92,7 @@ class GamePeers:
             self.parts[link] = part
             self._by_agent.setdefault(link.agent, []).append(link)
             self._net.paths.keep(link, self)
+            self.on_met(link.agent)
             self.heard(link)
         self.parts[link] = part
 
@@ -100,7 +106,7 @@ class GamePeers:
             if not any(other is not link and self.parts[other] == READY for other in self.alive()):
                 self._reconnected()
             elif link in self.agreed:
-                self._pull_heads(link, horizon(self._net.clock.now()))
+                self._pull_heads(link)
 
     def lost(self, link: Link) -> None:
         if self.parts.pop(link, None) is not None:
@@ -109,6 +115,10 @@ class GamePeers:
             self._by_agent[link.agent].remove(link)
             if not self._by_agent[link.agent]:
                 del self._by_agent[link.agent]
+
+    def stored(self, entry: Entry) -> None:
+        self.lasting.stored(entry)
+        self.stir()
 
     def stir(self) -> None:
         """Entries are moving, so summaries go out often."""
@@ -177,15 +187,15 @@ class GamePeers:
         # Whole seconds, because their fingerprints are kept ready.
         bounds = [position(top - span) >> BUCKET_SHIFT << BUCKET_SHIFT for span in SPANS_MS] + [position(top)]
         fingerprints = net.repair.fingerprints(self._key, bounds)
-        old_heads = self._old_heads(bounds[0] >> TIME_SHIFT)
         # Entries from a clock that ran fast, and has been put right, lie beyond those spans.
-        later = [position(net.clock.now() + ahead) >> BUCKET_SHIFT << BUCKET_SHIFT for ahead in LATER_MS]
+        later = [position(net.clock.now() + AHEAD_MS) >> BUCKET_SHIFT << BUCKET_SHIFT, END]
         early = [later, net.repair.fingerprints(self._key, later)]
         args = (
             bounds,
             fingerprints,
             early,
-            old_heads,
+            *self._old_heads(bounds[0] >> TIME_SHIFT),
+            self.lasting.sums(),
             len(self.alive()),
             net.directory.part(self._game),
             answering,
@@ -193,7 +203,9 @@ class GamePeers:
         net.rpc.tell(link, Message.SUMMARY, self._game, *args)
 
     def on_summary(self, link: Link, args: list[Any]) -> None:
-        bounds, fingerprints, early, old_heads, peers, part, answering = array(args, "summary", 7)
+        bounds, fingerprints, early, old_heads, seats, lasting, peers, part, answering = array(
+            args, "summary", 9
+        )
         spans = read_spans(array(bounds, "summary", len(SPANS_MS) + 1), fingerprints)
         self.met(link, integer(part, "summary", JOINING, READY))
         if link not in self.parts:
@@ -214,8 +226,12 @@ class GamePeers:
         low, high, theirs = read_spans(*array(early, "summary", 2))[0]
         if theirs.entries and theirs != net.store.fingerprint(self._key, low, high):
             self._pull(link, low, high, self._pulling_early, 1)
-        if old_heads != self._old_heads(bounds[0] >> TIME_SHIFT):
-            self._pull_heads(link, bounds[0])
+        if old_heads != self._old_heads(bounds[0] >> TIME_SHIFT)[0]:
+            self._pull_heads(link)
+        if not all(map(net.store.has, ids := [blob(one, "id") for one in array(seats, "summary", 0, 2)])):
+            self._tasks.spawn(net.repair.get(link, ids))
+        if net.directory.part(self._game) == READY:  # A newcomer gets into play first.
+            self.lasting.compare(link, lasting)
         settled = position(net.clock.now() - SPANS_MS[-1])
         if answering is False and (they_lack or net.store.links(self._key, bounds[-1], settled, 1)):
             self._summarise(link, answering=True)
@@ -232,8 +248,8 @@ class GamePeers:
             pull = self._tasks.spawn(self._net.repair.pull(link, self._key, low, high))
             pull.add_done_callback(lambda _: pulling.discard(link))
 
-    def _pull_heads(self, link: Link, before: int) -> None:
+    def _pull_heads(self, link: Link) -> None:
         if not self._pulling_heads:
-            self._pulling_heads = True
+            self._pulling_heads, before = True, horizon(self._net.clock.now())
             pull = self._tasks.spawn(self._net.repair.pull_heads(link, self._game, before))
             pull.add_done_callback(lambda _: setattr(self, "_pulling_heads", False))

@@ -1,4 +1,4 @@
-"""The reducer and the choice of fork written the slow, plain way: from nothing, with no cache or shortcut."""
+"""The reducer written the slow, plain way: from nothing, with no cache or shortcut."""
 
 from crdt.consensus.forks import Forks, Stance
 from crdt.pong.court import Push, share, step
@@ -67,8 +67,10 @@ class Attested:
     def attested_by(self, author, since_turn):
         return [mark for _, by, mark in self.all if by == author]
 
-    def forks(self):
-        forks = Forks(self, RECENT_MS)
+    def forks(self, source=None):
+        forks = Forks(
+            source or self, RECENT_MS, 33, lambda mark: mark.rally.match if hasattr(mark, "rally") else 0
+        )
         for time, author, mark in self.all:
             forks.stand(author, Stance(time, mark))
         for author, time in self.last_votes.items():
@@ -77,34 +79,6 @@ class Attested:
 
     def path(self, mark):
         return [*self.path(self.marks[mark.ancestors[0]]), mark.id] if mark.depth > 1 else [mark.id]
-
-    def walk(self, at):
-        """One level at a time, by parents alone."""
-        standing = {author: (time, self.path(mark)) for time, author, mark in self.all}
-        active = {author: max(time, self.last_votes.get(author, 0)) for time, author, _ in self.all}
-        while True:
-            children = [mark for mark in self.marks.values() if mark.depth and mark.ancestors[0] == at.id]
-            camps = {c.id: {a for a, (_, path) in standing.items() if c.id in path} for c in children}
-            verdicts = []
-            for child in (child for child in children if camps[child.id]):
-                backers = camps[child.id]
-                since = max(standing[author][0] for author in backers) - RECENT_MS
-                playing = {author for author, time in active.items() if time > since} - backers
-                opponents = playing.union(*camps.values()) - backers
-                both = [
-                    (mark.turn, mark.id)
-                    for mark in self.marks.values()
-                    if child.id in self.path(mark)
-                    and self.attesters(mark.id) & backers
-                    and self.attesters(mark.id) & opponents
-                ]
-                if len(backers) > len(opponents):
-                    verdicts.append((3, (), child))
-                elif len(backers) == len(opponents) and (both or not playing):
-                    verdicts.append((2, max(both), child) if both else (1, (), child))
-            if not verdicts:
-                return at
-            at = max(verdicts, key=lambda verdict: verdict[:2])[2]
 
 
 def timeline_of(rules, root, stored, forks=None):

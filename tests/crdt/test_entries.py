@@ -34,7 +34,7 @@ def test_no_byte_can_change():
 
 def test_a_newer_format_is_named_as_such():
     with pytest.raises(Invalid, match="newer format"):
-        parse(bytes(KEY.sign(encode([2, "anything"]))))
+        parse(bytes(KEY.sign(encode([3, "anything"]))))
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ class Forger:
         ({"membership": b"short"}, "bad membership"),
         ({"membership": bytes([9]) * 20}, "waiting"),
         ({"offset": 1}, "bad time"),
-        ({"offset": 33 * 10**7}, "too far in the future"),
+        ({"offset": 33 * 10**7}, "stored"),
     ],
 )
 @virtually

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Protocol
 
 from crdt.entry import Anchor, Entry
+from zomes.api.results import FinishedMatch
 
 
 class Host(Protocol):
@@ -25,8 +26,14 @@ class Host(Protocol):
     def arrivals(self, game: bytes, type: str, after: bytes | None, limit: int) -> AsyncIterator[Entry]:
         """Entries in the order in which they reached this node: those after one, or else the last."""
 
+    async def fetch_links(self, anchor: Anchor, newest: int = -1) -> None:
+        """Merge in what an anchor's holders in the DHT have."""
+
     def get_links(self, anchor: Anchor, newest: int = -1) -> AsyncIterator[Entry]:
-        """An anchor's entries, oldest first, after merging in what its holders in the DHT have."""
+        """An anchor's entries, oldest first, after fetching them."""
+
+    async def finished_matches(self, game: bytes) -> list[FinishedMatch]:
+        """Those whose results this node holds, newest first."""
 
     async def agents_in(self, game: bytes) -> set[bytes]:
         """Whose nodes have the game open, according to the DHT."""

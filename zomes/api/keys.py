@@ -21,9 +21,12 @@ def anchor_key(anchor: Anchor) -> int:
 
 
 @lru_cache(maxsize=2048)
-def lane_key(game: bytes, entry_type: str, author: bytes, lane: str = "") -> int:
-    """One author's entries of one type, such as its votes for one team."""
-    return _key("lane", game, entry_type, author, lane)
+def lane_key(game: bytes, entry_type: str, author: bytes, lane: str = "", era: int = 0) -> int:
+    """One author's entries of one type, such as its votes for one team.
+
+    Each time that its clock goes back, it starts new lanes.
+    """
+    return _key("lane", game, entry_type, author, lane if era <= 1 else f"{lane} {era}")
 
 
 @lru_cache(maxsize=2048)

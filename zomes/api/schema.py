@@ -31,7 +31,7 @@ class EntryType:
     lane: Callable[[Anchor], str] = lambda anchor: ""
     tag: Callable[[Entry], bytes] | None = None
     keeps_heads: bool = False
-    """Whether a newcomer needs the newest entry of each lane, however old."""
+    """Whether a newcomer needs the newest entry of each recent author's lanes, however old."""
     named: bool = False
     """Whether other entries name these, and so need them kept."""
 
@@ -45,9 +45,9 @@ class EntryType:
         }
         return common | self.describe(entry)
 
-    def rank(self, entry: Entry) -> tuple[int, int]:
-        """A lane is led by the lowest id in its newest cell."""
-        return entry.time // self.cell_ms, -int.from_bytes(entry.id)
+    def rank(self, entry: Entry) -> tuple[int, int, int]:
+        """A lane is led by the lowest id in its newest cell, and an author's lanes by its latest era."""
+        return max(entry.era, 1), entry.time // self.cell_ms, -int.from_bytes(entry.id)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,6 @@ from zomes.api.host import Host
 from zomes.api.schema import EntryType, Lookup, Waiting, require_anchor
 
 GAMES = Anchor(NO_GAME, "games")
-CLOCK_SLACK_MS = 24 * 3600 * 1000
-"""How wrong a clock may have been: entries may predate their game, or be early, by this much."""
 
 
 class Founding(NamedTuple):
@@ -47,6 +45,4 @@ def rules_for(entry: Entry, lookup: Lookup) -> Rules:
         raise Waiting(entry.anchor.game)
     if not isinstance(founding.content, Founding):
         raise Invalid("bad anchor")
-    if entry.time < founding.time - CLOCK_SLACK_MS:
-        raise Invalid("bad time")
     return founding.content.rules

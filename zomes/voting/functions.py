@@ -11,7 +11,9 @@ from zomes.api.schema import Call, Zome
 from zomes.api.state import StateJson
 from zomes.api.values import HASH_DIGITS, AgentHash, EntryJson, Hash, Move, Team
 from zomes.voting.attestation import ATTESTATION
+from zomes.voting.history import get_matches, get_standings
 from zomes.voting.membership import MEMBERSHIP
+from zomes.voting.result import RESULT
 from zomes.voting.votes import VOTE
 
 LAST_VOTES = 10
@@ -108,7 +110,7 @@ async def get_state(call: Call) -> StateJson:
 
 
 ZOME = Zome(
-    (MEMBERSHIP, ATTESTATION, VOTE),
+    (MEMBERSHIP, ATTESTATION, VOTE, RESULT),
     {
         "register": register,
         "unRegister": unregister,
@@ -118,5 +120,7 @@ ZOME = Zome(
         "vote": vote,
         "getVotesAfterVote": get_votes_after_vote,
         "getState": get_state,
+        "getMatches": get_matches,
+        "getStandings": get_standings,
     },
 )

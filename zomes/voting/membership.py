@@ -36,6 +36,12 @@ class Membership(NamedTuple):
     def seats(self) -> int:
         return self.people + self.fillers
 
+    @property
+    def name(self) -> str:
+        """Its owner's, or else that of its first seat."""
+        people = [seat for seat in self.named if seat[0] is not SeatKind.FILLER]
+        return min(people, key=lambda seat: seat[0] is not SeatKind.OWNER)[1] if people else ""
+
     def to_wire(self) -> list[Any]:
         named = [[KINDS.index(kind), name] for kind, name in self.named]
         return [*self[:5], int(self.fills), named, *([1] if self.fixed else [])]

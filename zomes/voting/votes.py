@@ -22,7 +22,11 @@ class CastVote(NamedTuple):
     vote: Vote
     votes_seen: tuple[int, int]
     salt: int
-    by_filler: bool
+    membership: Membership
+
+    @property
+    def by_filler(self) -> bool:
+        return self.membership.fillers > 0
 
 
 @lru_cache(maxsize=256)
@@ -85,8 +89,8 @@ def _read(entry: Entry, rules: Rules, lookup: Lookup) -> CastVote:
     turn, offset = divmod(entry.time, rules.turn_ms)
     if offset or turn < mark.rally.start:
         raise Invalid("bad time")
-    vote = Vote(entry.id, entry.author, team, mark.rally_id, turn, hold, tally, players)
-    return CastVote(vote, seen, integer(salt, "salt", 0, 2**32 - 1), membership.fillers > 0)
+    vote = Vote(entry.id, entry.author, team, mark.rally_id, turn, hold, tally, players, mark.match(rules))
+    return CastVote(vote, seen, integer(salt, "salt", 0, 2**32 - 1), membership)
 
 
 def _describe(entry: Entry) -> dict[str, Any]:

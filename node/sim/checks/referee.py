@@ -95,7 +95,9 @@ class Referee:
             fresh.add(entry)
         turn = END_OF_TIME if every_entry else game.turn
         position, replayed = game.position(turn), fresh.position(turn)
-        if position.digest != replayed.digest and not (game.forks.gaps or fresh.forks.gaps):
+        if position.digest != replayed.digest and not (
+            game.timeline.in_doubt or game.forks.gaps or fresh.forks.gaps
+        ):
             self._run.broke("same-state", f"node {machine.number} differs from a fresh replay of its entries")
         for leg in position.legs:
             for moved, (before, after) in zip(

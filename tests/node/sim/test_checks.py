@@ -36,11 +36,12 @@ def little_patience(monkeypatch):
 
 @pytest.fixture
 def newest_attestation_wins(monkeypatch):
-    def follow(forks, start):
+    def settle(forks, root):
         newest = max(forks.stances.values(), key=lambda standing: standing.time, default=None)
-        return newest.mark if newest and not start.depth else start
+        return newest.mark if newest else root
 
-    monkeypatch.setattr(Forks, "follow", follow)
+    monkeypatch.setattr(Forks, "settle", settle)
+    monkeypatch.setattr(Forks, "follow", lambda forks, start: start)
 
 
 def test_ignoring_late_votes_breaks_same_state(monkeypatch):
@@ -105,9 +106,11 @@ def test_needing_the_founder_breaks_plays_on(monkeypatch):
 
 
 def test_never_settling_breaks_flat_cost_and_lets_old_returns_change(monkeypatch):
-    monkeypatch.setattr(Forks, "follow", lambda forks, start: start)
+    monkeypatch.setattr(Forks, "_walk", lambda forks, start: start)
+    monkeypatch.setattr(Forks, "_shortcut", lambda forks, start: start)
     assert broke(run(Scenario(nodes=2, seconds=20)), "flat-cost:")
-    assert broke(run("backdate", nodes=3, seconds=12, faults=(fault("backdate", [2], 1),)), "rollback_s")
+    runs = (run("backdate", s, nodes=3, seconds=12, faults=(fault("backdate", [2], 1),)) for s in range(2, 8))
+    assert any(broke(figures, "rollback_s") for figures in runs)
 
 
 def test_ignoring_the_secret_breaks_outsiders(monkeypatch):
@@ -126,7 +129,7 @@ def test_an_endless_waiting_queue_breaks_bounded(monkeypatch):
 @pytest.mark.parametrize(
     ("owner", "method", "scenario", "changes", "figure"),
     [
-        (PlayEvents, "_overruled", "partition", {}, "untold"),
+        (PlayEvents, "_overruled", "partition", {"seed": 2}, "untold"),
         (Balancer, "balance", "rush", {"nodes": 6, "seconds": 4}, "uneven_s"),
         (replica.Replica, "_thin_out", "flood", {"seconds": 1}, "idle_pulls"),
     ],

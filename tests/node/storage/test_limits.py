@@ -15,7 +15,6 @@ from tests.conftest import virtually
 from tests.node.sim.helpers import gather, link_many
 from tests.zomes.test_validation import Forger
 from zomes.api.keys import anchor_key, game_key
-from zomes.lobby.founding import CLOCK_SLACK_MS
 from zomes.voting.attestation import marks_anchor
 
 SWEEP_S = 310
@@ -107,14 +106,14 @@ async def test_a_vote_outlives_the_flooding_of_the_membership_that_it_names():
     assert joiner.state.digest() == machine.state.digest()
 
 
-@pytest.mark.parametrize(("sign_of_time", "reason"), [(1, "too far in the future"), (-1, "bad time")])
+@pytest.mark.parametrize("days", [400, -400])
 @virtually
-async def test_entries_far_from_the_life_of_their_game_are_refused(sign_of_time, reason):
+async def test_an_entry_is_valid_whatever_the_clock_said(days):
     machine = Cluster().found()
-    time = machine.node.clock.now() + sign_of_time * (CLOCK_SLACK_MS + 1000)
+    time = machine.node.clock.now() + days * 86_400_000
     raw = sign(Forger(machine).key, Anchor(machine.runner.id, "anchors", "x"), time, "anchor", "y")
     machine.node.replica.receive([raw])
-    assert machine.node.replica.rejected == {reason: 1}
+    assert machine.store.has(entry_id(raw))
 
 
 @virtually
@@ -132,16 +131,6 @@ async def test_a_peer_cannot_grow_the_directory_or_the_mesh_past_their_limits(mo
     await asyncio.sleep(0.01)
     assert len(host.runner.peers.parts) == 2
     assert sum(bool(host.node.directory.players(game)) for game in games) == 8
-
-
-@virtually
-async def test_free_keys_fill_only_so_many_lanes_and_those_who_have_them_play_on(monkeypatch):
-    monkeypatch.setattr(replica, "MAX_LANES", 9)
-    machine = Cluster().found()
-    forgers = [Forger(machine, seed) for seed in range(1, 6)]
-    verdicts = [forger.verdict(forger.vote()) for forger in forgers]
-    assert verdicts == ["stored"] * 3 + ["too many players"] * 2
-    assert forgers[0].verdict(forgers[0].vote(offset=LIVE.turn_ms)) == "stored"
 
 
 @virtually

@@ -1,0 +1,37 @@
+"""Brings a store of format 1 up to date. It is one transaction, so a kill leaves the old store as it was."""
+
+from sqlite3 import Connection
+
+import cbor2
+
+from crdt.entry import parse
+from node.storage import lanes
+from node.storage.positions import TIME_SHIFT
+
+UNLISTED_GAMES = "games without results"
+"""The setting that names the games whose finished matches are still only in their attestations."""
+
+# As format 2 has them. They must not follow later changes to schema.sql.
+_LANES = (
+    "ALTER TABLE lanes RENAME TO old_lanes",
+    "CREATE TABLE lanes (game BLOB, author BLOB, key INTEGER, type TEXT NOT NULL, cell_ms INTEGER NOT NULL, "
+    "newest INTEGER NOT NULL, PRIMARY KEY (game, author, key)) WITHOUT ROWID",
+    "CREATE INDEX lanes_by_age ON lanes (game, type, newest)",
+)
+
+
+def from_format_1(db: Connection) -> None:
+    with db:
+        db.execute("BEGIN IMMEDIATE")
+        if db.execute("PRAGMA user_version").fetchone() != (1,):
+            return  # Another process has just done it.
+        for statement in _LANES:
+            db.execute(statement)
+        query = "SELECT pos, raw FROM links JOIN entries USING (seq) WHERE key = ? ORDER BY pos DESC LIMIT 1"
+        for key, cell_ms in db.execute("SELECT key, cell_ms FROM old_lanes").fetchall():
+            for pos, raw in db.execute(query, (key,)).fetchall():
+                lanes.note(db, parse(raw), key, cell_ms, pos >> TIME_SHIFT)
+        db.execute("DROP TABLE old_lanes")
+        games = [game for (game,) in db.execute("SELECT id FROM games")]
+        db.execute("INSERT INTO settings VALUES (?, ?)", (UNLISTED_GAMES, cbor2.dumps(games)))
+        db.execute("PRAGMA user_version=2")

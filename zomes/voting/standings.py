@@ -1,0 +1,58 @@
+"""What a game's results add up to. They are a grow-only set, so there is nothing to choose."""
+
+from collections.abc import Iterable
+from statistics import median_low
+
+from crdt.pong.court import LEFT
+from crdt.pong.rules import Rules
+from zomes.api.results import FinishedMatch, StandingJson
+from zomes.voting.result import Signature
+
+
+def finished_match(game: bytes, rules: Rules, signatures: list[Signature]) -> FinishedMatch:
+    """From all the signatures of one mark, in any order."""
+    mark = signatures[0].mark
+    winner = mark.rally.winner(rules)
+    assert winner is not None
+    # Of a key's own signatures the worst for it stands, so that it gains nothing by signing again.
+    best_first = sorted(
+        (signature for signature in signatures if signature.own),
+        key=lambda s: (s.attestation is None, s.side != winner, s.side is not None, s.own),
+    )
+    playing = {signature.agent: signature for signature in best_first}
+    seen = sorted(lineup for signature in signatures for lineup in signature.others)
+    return FinishedMatch(
+        game,
+        mark,
+        winner,
+        median_low(signature.started for signature in signatures),
+        mark.turn * rules.turn_ms,
+        frozenset(signature.agent for signature in signatures),
+        sorted((lineup for s in playing.values() for lineup in s.own), key=lambda p: (p.team, p.agent)),
+        {agent: signature.side for agent, signature in playing.items()},
+        list({lineup.agent: lineup for lineup in seen if lineup.agent not in playing}.values()),
+    )
+
+
+def standings(newest_first: Iterable[FinishedMatch]) -> list[StandingJson]:
+    """Best first. Each key has the name under which it last played."""
+    rows: dict[bytes, StandingJson] = {}
+
+    def row(agent: bytes, name: str) -> StandingJson:
+        if agent not in rows:
+            rows[agent] = {"agentHash": agent.hex(), "name": "", "played": 0, "won": 0, "lost": 0, "left": 0}
+        rows[agent]["name"] = rows[agent]["name"] or name
+        return rows[agent]
+
+    for match in newest_first:
+        for agent, team, _, name in match.players if match.ranked else ():
+            side = match.sides[agent]
+            if team == (LEFT if side is None else side):
+                (line := row(agent, name))["played"] += 1
+                line["won"] += side == match.winner
+                line["lost"] += side == 1 - match.winner
+        for lineup in match.left:
+            row(lineup.agent, lineup.name)["left"] += 1
+    return sorted(
+        rows.values(), key=lambda line: (-line["won"], line["lost"] + line["left"], line["agentHash"])
+    )
