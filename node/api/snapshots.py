@@ -3,9 +3,11 @@
 from typing import TypedDict
 
 from crdt.pong.court import LEFT, RIGHT, TEAMS, side_of
-from crdt.pong.rules import UNIT
+from crdt.pong.rules import PRESETS, UNIT
 from node.runner.game_state import GameState
 from node.runner.seats import Seats
+
+PRESET_SETTINGS = {name: rules.settings() for name, rules in PRESETS.items()}
 
 
 class GameInfo(TypedDict):

@@ -65,6 +65,8 @@ export interface You {
   role: "owner" | "guest";
   team: Team | null;
   idle: boolean;
+  switching: boolean;
+  sittingOut: boolean;
 }
 
 export interface GameBlocks {
@@ -105,6 +107,11 @@ export interface Failure {
   message: string;
 }
 
+export interface Pong {
+  /** Only under rules with single votes. */
+  nextTurnInMs?: number;
+}
+
 export interface Resume {
   team: Team | null;
   teammates: string[];
@@ -133,12 +140,14 @@ export interface Events {
 }
 
 export type NodeFrame = {
-  [Name in keyof Events]: { event: Name; data: Events[Name]; aid?: number; seq?: number };
+  [Name in keyof Events]: { event: Name; data: Events[Name]; aid?: number; seq?: number; id?: string };
 }[keyof Events];
 
 /** Each command as a name and its data. */
 export type LockingCommand =
-  [event: "pong/join" | "pong/leave" | "pong/away"] | [event: "pong/vote", data: { move: Move }];
+  | [event: "pong/join" | "pong/leave" | "pong/away"]
+  | [event: "pong/vote", data: { move: Move; follow?: boolean }]
+  | [event: "pong/switch", data: { cancel: boolean }];
 export type UnlockedCommand =
   | [event: "pong/ping"]
   | [event: "pong/hint", data: { y: number }]

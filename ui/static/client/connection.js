@@ -1,7 +1,8 @@
 // The page's connection to its node: a WebSocket, or polling while no socket will open.
 //
-// `connection.on(name, listener)` takes the node's event names, and two more: "change", with the blocks
-// that changed and the whole state, and "connection". The node's events are also DOM events on `document`.
+// `connection.on(name, listener)` takes the node's event names, and three more: "change", with the blocks
+// that changed and the whole state, "connection", and "refused", with the id of an unlocked command.
+// The node's events are also DOM events on `document`.
 
 import { CommandLock } from "./command-lock.js";
 import { Poller } from "./poller.js";
@@ -11,7 +12,7 @@ import { Poller } from "./poller.js";
 /**
  * What each kind of listener is given. `missed` marks an event that happened while the page was offline.
  * @typedef {{ [Name in Exclude<keyof Events, "pong/diff">]: [data: Events[Name], missed: boolean] }
- *   & { change: [changed: Diff, state: State], connection: [] }} ListenerArguments
+ *   & { change: [changed: Diff, state: State], connection: [], refused: [id: string] }} ListenerArguments
  */
 
 const PING_AFTER_MS = 1500;
@@ -40,6 +41,7 @@ export class Connection {
   #heardAt = 0;
   #failures = 0;
   #missed = 0;
+  #unlockedSent = 0;
   /** @type {number | undefined} */
   #retry;
 
@@ -77,12 +79,14 @@ export class Connection {
   }
 
   /**
-   * Returns false when there is no connection to send it on.
+   * Returns the command's id, or null when there is no connection to send it on.
    * @param {UnlockedCommand} command
    */
   sendUnlocked(...[event, data]) {
-    if (this.online) this.#send({ event, data: data ?? {} });
-    return this.online;
+    if (!this.online) return null;
+    const id = String(++this.#unlockedSent);
+    this.#send({ event, data: data ?? {}, id });
+    return id;
   }
 
   /** @param {string} route */
@@ -95,7 +99,7 @@ export class Connection {
   }
 
   /** @param {NodeFrame} frame */
-  receive({ event, data, aid, seq }) {
+  receive({ event, data, aid, seq, id }) {
     this.#heardAt = performance.now();
     // Two overlapping polls can both bring an event.
     if (event !== "pong/state" && seq !== undefined && seq <= (this.seq ?? 0)) return;
@@ -109,6 +113,7 @@ export class Connection {
       this.dismissal = data.message;
       this.#lost();
     }
+    if (event === "pong/error" && id) this.#emit("refused", id);
     if (aid !== undefined) this.lock.release();
     if (event === "pong/diff") return;
     this.#emit(event, data, seq !== undefined && event !== "pong/state" && this.#missed-- > 0);
@@ -144,7 +149,12 @@ export class Connection {
   #dial() {
     clearTimeout(this.#retry);
     if (this.dismissal) return;
-    const socket = new WebSocket(this.url("ws").href.replace(/^http/, "ws"));
+    let socket;
+    try {
+      socket = new WebSocket(this.url("ws").href.replace(/^http/, "ws"));
+    } catch {
+      return this.#socketFailed(); // Where other browsers close a socket that they forbid, Safari throws.
+    }
     this.#socket = socket;
     this.#heardAt = performance.now();
     socket.onclose = () => this.#socketFailed();

@@ -69,10 +69,12 @@ export class Poller {
    * @param {RequestInit} [options]
    */
   async #fetch(route, options) {
+    const timeout = new AbortController(); // Safari 15 has no AbortSignal.timeout.
+    setTimeout(() => timeout.abort(), TIMEOUT_MS);
     const response = await fetch(this.connection.url(route), {
       ...options,
       cache: "no-store",
-      signal: AbortSignal.timeout(TIMEOUT_MS),
+      signal: timeout.signal,
     });
     if (response.status < 400) return response;
     this.#deliver({ event: "pong/error", data: await response.json() });

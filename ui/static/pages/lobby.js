@@ -1,33 +1,36 @@
 // Keeps the lobby's list fresh, and founds games for the owner.
 
-import { request } from "../client/request.js";
-import { byId, reporting } from "../widgets/dom.js";
+import { byId } from "../widgets/dom.js";
+import { mountFoundingForm } from "../widgets/founding-form.js";
 
 const REFRESH_MS = 3000;
 const { root = "/" } = document.body.dataset;
 
+/** Gives whether the node answered, rather than a proxy in its place. */
 async function refresh() {
-  const page = new DOMParser().parseFromString(await (await fetch(root)).text(), "text/html");
+  const response = await fetch(root);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const [shown, fresh] = [byId("games"), page.getElementById("games")];
-  if (!fresh || fresh.isEqualNode(shown)) return;
+  if (!fresh || fresh.isEqualNode(shown)) return response.status < 500;
   const focused = document.activeElement?.getAttribute("href");
   shown.replaceWith(fresh);
   [...fresh.querySelectorAll("a")].find((game) => game.getAttribute("href") === focused)?.focus();
+  return true;
 }
-// A failed refresh leaves the list as it was, and the next one tries again.
-setInterval(() => document.hidden || refresh().catch(() => {}), REFRESH_MS);
+
+/** @param {boolean} stopped */
+function showStopped(stopped) {
+  byId("stopped").hidden = !stopped;
+  document.body.classList.toggle("stopped", stopped);
+  byId("games").inert = stopped;
+}
+
+async function keepFresh() {
+  if (!document.hidden) showStopped(!(await refresh().catch(() => false)));
+  setTimeout(keepFresh, REFRESH_MS);
+}
+setTimeout(keepFresh, REFRESH_MS);
 
 // Only the owner's page has the form.
 const form = document.forms.namedItem("found");
-form?.addEventListener(
-  "submit",
-  reporting(async (event) => {
-    event.preventDefault();
-    const { name, base, ...numbers } = Object.fromEntries(new FormData(form));
-    /** @type {Record<string, FormDataEntryValue | number>} */
-    const rules = { base };
-    for (const [key, value] of Object.entries(numbers)) if (value) rules[key] = Number(value);
-    const game = await request(`${root}fn/lobby/createGame`, { name, rules });
-    location.assign(`${root}game/${game}`);
-  }),
-);
+if (form) mountFoundingForm(form, root);

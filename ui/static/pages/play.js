@@ -2,31 +2,26 @@
 
 import { Connection } from "../client/connection.js";
 import { mountChat } from "../widgets/chat.js";
-import { byId, remembered, setText, TEAM_NAMES, TEAMS, toast } from "../widgets/dom.js";
+import { byId, dropFocus, TEAMS, toast } from "../widgets/dom.js";
 import { mountGameView, teamPart } from "../widgets/game-view.js";
 import { isTyping, watchMoveInput } from "../widgets/move-input.js";
 import { showRoster } from "../widgets/roster.js";
+import { mountSeat } from "../widgets/seat.js";
+import { mountTurnBar } from "../widgets/turn-bar.js";
 
-/** @import { Move, You } from "../client/api.js" */
+/** @import { Move } from "../client/api.js" */
 
 const connection = new Connection();
 const court = mountGameView(connection);
+const chat = mountChat(connection);
 const upButton = byId("up", HTMLButtonElement);
 const downButton = byId("down", HTMLButtonElement);
-const watchingKey = `watching ${connection.gameId}`;
-let watching = remembered("sessionStorage", watchingKey) === "true";
 /** @type {Move} */
 let pressed = 0;
 /** @type {Move | "away" | null} */
 let held = null; // What the node was last told to hold, under live rules.
 
 const myTeam = () => connection.state.you?.team ?? null;
-
-function takeSeat() {
-  const leaving = connection.state.party?.movedTo && connection.state.you?.role !== "owner";
-  if (connection.online && connection.state.game && !watching && !myTeam() && !leaving)
-    connection.sendLocking("pong/join");
-}
 
 function hold() {
   const move = document.hidden ? "away" : pressed;
@@ -42,36 +37,16 @@ function press(move) {
   court.showOwn(myTeam(), move);
   if (!myTeam()) return;
   if (connection.state.game?.live) hold();
-  else if (move && connection.online) connection.sendLocking("pong/vote", { move });
-}
-
-/** @param {You} you */
-function showSeat({ team, idle }) {
-  document.body.dataset.team = team ?? "";
-  for (const side of TEAMS) teamPart(side, ".gauge").parentElement?.classList.toggle("mine", side === team);
-  court.showOwn(team, pressed);
-  setText(byId("seat"), team ? "Leave" : "Join");
-  byId("seat").classList.toggle("primary", !team);
-  upButton.disabled = downButton.disabled = !team;
-  const place = team && `You are ${TEAM_NAMES[team]}, on the ${team === "L" ? "left" : "right"}`;
-  setText(byId("seat-title"), place ?? "You are watching");
-  const how = connection.state.game?.live ? "Hold to move." : "Each press is one vote.";
-  const advice = idle
-    ? "You went idle. Press up or down to come back."
-    : `${how} Tap the court to say “aim here”.`;
-  setText(byId("seat-advice"), team ? advice : "Press Join to take a seat.");
+  else if (move && connection.online) connection.sendLocking("pong/vote", { move, follow: true });
 }
 
 connection.on("connection", () => {
   if (!connection.online) held = null;
 });
 connection.on("change", (changed, state) => {
-  if (!state.you) return;
-  if (changed.you || changed.game) showSeat(state.you);
-  if (!state.game) return;
-  // A new connection brings every block. A join that timed out while the node caught up is tried again.
-  if (changed.game || changed.status) takeSeat();
-  if (changed.you) {
+  if (!state.you || !state.game) return;
+  if (changed.you || changed.game) {
+    court.showOwn(myTeam(), pressed);
     if (!myTeam()) held = null;
     hold();
   }
@@ -79,7 +54,10 @@ connection.on("change", (changed, state) => {
     for (const team of TEAMS) showRoster(teamPart(team, ".roster"), team, state, state.you);
   }
 });
-connection.on("pong/error", ({ message }) => connection.dismissal || toast(message));
+connection.on("pong/error", ({ error, message }) => {
+  // A press can cross with Leave, here or in another tab. The page then shows that there is no seat.
+  if (!connection.dismissal && error !== "NotRegistered") toast(message);
+});
 connection.on(
   "pong/point",
   ({ team }) => team === myTeam() && navigator.userActivation?.hasBeenActive && navigator.vibrate?.(60),
@@ -93,11 +71,7 @@ watchMoveInput(
   press,
 );
 document.addEventListener("visibilitychange", hold);
-byId("seat").addEventListener("click", () => {
-  watching = Boolean(myTeam());
-  remembered("sessionStorage", watchingKey, watching);
-  connection.sendLocking(watching ? "pong/leave" : "pong/join");
-});
+addEventListener("click", dropFocus);
 court.canvas.addEventListener(
   "click",
   ({ clientY }) => myTeam() && connection.sendUnlocked("pong/hint", { y: court.boardY(clientY) }),
@@ -111,11 +85,12 @@ addEventListener("keydown", (event) => {
   if (event.code === "KeyM") byId("mute").click();
   if (event.code === "KeyT") {
     event.preventDefault();
-    byId("chat-text").focus();
+    chat.type();
   }
 });
 
-mountChat(connection);
+mountSeat(connection, [upButton, downButton]);
+mountTurnBar(connection);
 if (document.body.dataset.role === "owner") {
   const [owner, replays] = await Promise.all([
     import("../widgets/owner-controls.js"),

@@ -6,6 +6,7 @@ import { Court } from "../widgets/court.js";
 import {
   byId,
   byTeam,
+  dropFocus,
   element,
   find,
   messageOf,
@@ -184,13 +185,14 @@ matchMenu.addEventListener(
   "change",
   reporting(() => openMatch(matchMenu.value)),
 );
+addEventListener("click", dropFocus);
+// A menu keeps the focus after it was used, so it gets only Up, Down and Enter.
 addEventListener("keydown", (event) => {
-  const ownKey =
-    event.target instanceof HTMLSelectElement ||
-    (event.code === "Space" && event.target instanceof HTMLButtonElement);
+  const ownKey = event.code === "Space" && event.target instanceof HTMLButtonElement;
   const action = KEYS[event.code];
   if (!matchFrames || ownKey || !action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
+  if (event.target instanceof HTMLSelectElement) event.target.blur();
   action();
 });
 

@@ -75,6 +75,7 @@ function showTools() {
 }
 addEventListener("pointermove", showTools);
 showTools();
+byId("fullscreen").hidden = !document.fullscreenEnabled; // An iPhone has no full screen.
 byId("fullscreen").addEventListener(
   "click",
   reporting(async () => {

@@ -15,12 +15,41 @@ const MOST_LINES = 60;
 export const chatLine = ({ name, team }, text) =>
   element("li", { "data-team": team }, element("b", {}, element("bdi", {}, name)), element("bdi", {}, text));
 
-/** @param {Connection} connection */
+/**
+ * Gives `type`, which puts the cursor in the box, wherever the layout has put that.
+ * @param {Connection} connection
+ */
 export function mountChat(connection) {
   const [log, input, toggle] = [byId("chat-log"), byId("chat-text", HTMLInputElement), byId("chat-toggle")];
   /** @type {string | null} */
   let shownAs = null;
   let loadedSeq = 0;
+  let sent = { id: "", text: "" };
+  let openedByKey = false;
+
+  /** @param {boolean} open */
+  function showOnSmallScreen(open) {
+    document.body.classList.toggle("chatting", open);
+    toggle.setAttribute("aria-expanded", String(open));
+    setText(toggle, open ? "Back" : "Chat");
+    log.scrollTop = log.scrollHeight;
+    openedByKey = false;
+  }
+
+  function type() {
+    if (input.disabled) return toast(input.placeholder);
+    if (!input.offsetParent) {
+      showOnSmallScreen(true);
+      openedByKey = true;
+    }
+    input.focus();
+  }
+
+  /** Hands the arrow keys back to the paddle. */
+  function stopTyping() {
+    input.blur();
+    if (openedByKey) showOnSmallScreen(false);
+  }
 
   /** @param {Element} line */
   function add(line) {
@@ -57,8 +86,11 @@ export function mountChat(connection) {
     ["pong/leave", "left"],
   ])) {
     connection.on(event, (player) => {
+      if (player.kind === "filler") return;
+      // Comings and goings share one line, so that they never push out what people wrote.
+      log.querySelector(".arrival")?.remove();
       const line = chatLine(player, verb);
-      line.classList.add("soft");
+      line.classList.add("soft", "arrival");
       add(line);
     });
   }
@@ -72,17 +104,19 @@ export function mountChat(connection) {
 
   byId("chat-form").addEventListener("submit", (event) => {
     event.preventDefault();
-    if (!input.value.trim()) return input.blur();
-    if (!connection.sendUnlocked("pong/chat", { text: input.value }))
-      return toast("You are offline. Send it again in a moment.");
+    if (!input.value.trim()) return stopTyping();
+    const id = connection.sendUnlocked("pong/chat", { text: input.value });
+    if (!id) return toast("You are offline. Send it again in a moment.");
+    sent = { id, text: input.value };
     input.value = "";
-    input.blur(); // Hands the arrow keys back to the paddle.
+    stopTyping();
   });
-  input.addEventListener("keydown", ({ key }) => key === "Escape" && input.blur());
-  toggle.addEventListener("click", () => {
-    const open = document.body.classList.toggle("chatting");
-    toggle.setAttribute("aria-expanded", String(open));
-    setText(toggle, open ? "Back" : "Chat");
-    log.scrollTop = log.scrollHeight;
+  connection.on("refused", (id) => {
+    if (id !== sent.id || input.value) return;
+    input.value = sent.text;
+    type();
   });
+  input.addEventListener("keydown", ({ key }) => key === "Escape" && stopTyping());
+  toggle.addEventListener("click", () => showOnSmallScreen(!document.body.classList.contains("chatting")));
+  return { type };
 }

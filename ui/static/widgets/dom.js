@@ -72,8 +72,16 @@ export function setText(target, text) {
 /** @type {number | undefined} */
 let toastTimer;
 
+/** A modal dialog covers everything outside it, and hides that from screen readers. */
+function placeToast() {
+  const parent = [...document.querySelectorAll("dialog[open]")].pop() ?? document.body;
+  if (byId("toast").parentElement !== parent) parent.append(byId("toast"));
+}
+
 /** @param {string} text */
 export function toast(text) {
+  placeToast();
+  addEventListener("close", placeToast, true);
   setText(byId("toast"), text);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => setText(byId("toast"), ""), 3500);
@@ -94,15 +102,41 @@ export const reporting =
     action(...details).catch((error) => toast(messageOf(error)));
 
 /**
+ * A clicked button would keep the focus, and Space would then press it again.
+ * @param {MouseEvent} click
+ */
+export function dropFocus({ target, detail }) {
+  if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
+}
+
+const DOUBLE_CLICK_MS = 500;
+
+/**
+ * Like `reporting`, for a button or form that must not act twice for a double click. Its control is busy
+ * until the action is done. A second click is also ignored by whatever has come to lie under the pointer.
+ * @param {(event: Event) => Promise<unknown>} action
+ * @returns {(event: Event) => Promise<void>}
+ */
+export function once(action) {
+  return async (event) => {
+    const source = /** @type {Element} */ (event.currentTarget);
+    const control = source.querySelector("button") ?? source;
+    if (control.hasAttribute("aria-disabled") || (event instanceof MouseEvent && event.detail > 1)) return;
+    control.setAttribute("aria-disabled", "true");
+    await Promise.all([reporting(action)(event), new Promise((done) => setTimeout(done, DOUBLE_CLICK_MS))]);
+    control.removeAttribute("aria-disabled");
+  };
+}
+
+/**
  * Browsers that block storage throw on any use of it; a preference then lasts for this page only.
- * @param {"localStorage" | "sessionStorage"} storage
  * @param {string} key
  * @param {boolean} [value]
  */
-export function remembered(storage, key, value) {
+export function remembered(key, value) {
   try {
-    if (value !== undefined) window[storage].setItem(key, String(value));
-    return window[storage].getItem(key);
+    if (value !== undefined) localStorage.setItem(key, String(value));
+    return localStorage.getItem(key);
   } catch {
     return value ?? null;
   }

@@ -30,7 +30,7 @@ export const teamPart = (team, selector) => find(document, `.team[data-team="${t
  * @returns {{ title: string | number, detail?: string, team?: Team, count?: boolean } | null}
  */
 function bannerFor(connection, scorer) {
-  const { game, score, serve, party, teams } = connection.state;
+  const { game, score, serve, party, teams, roster, you } = connection.state;
   if (connection.dismissal) return { title: "Disconnected", detail: connection.dismissal };
   if (!connection.online)
     return party ? { title: "Offline", detail: "Reconnecting. Your seat is kept." } : { title: "Connecting" };
@@ -47,9 +47,11 @@ function bannerFor(connection, scorer) {
   if (serve.inMs && scorer)
     return { title: `${TEAM_NAMES[scorer]} scores`, detail: `Serve ${next}`, team: scorer };
   if (serve.inMs) return { title: Math.ceil(serve.inMs / 1000), count: true };
-  if (teams.L.players + teams.R.players === 0)
-    return { title: "Waiting for players", detail: "The ball moves while someone plays." };
-  return null;
+  // The bot on an empty side plays only while somebody else does.
+  const fillers = [...roster.L, ...roster.R].filter(({ kind, idle }) => kind === "filler" && !idle).length;
+  if (teams.L.players + teams.R.players > fillers) return null;
+  if (you?.idle) return { title: "Still there?", detail: "Press up or down to play on." };
+  return { title: "Waiting for players", detail: "The ball moves while someone plays." };
 }
 
 /** @param {Connection} connection */

@@ -16,7 +16,6 @@ async function copyInvite(connection) {
   let copied = true;
   try {
     await navigator.clipboard.writeText(invite);
-    toast("Invite copied. A friend joins with: panoptipong play INVITE");
   } catch {
     // The clipboard needs a secure context and the browser's consent.
     copied = false;
@@ -28,6 +27,7 @@ async function copyInvite(connection) {
     byId("invite", HTMLDialogElement).showModal();
     byId("invite-text", HTMLTextAreaElement).select();
   }
+  if (copied) toast(`Invite copied. A friend joins with: ${byId("join-command").textContent}`);
 }
 
 /** @param {Connection} connection */

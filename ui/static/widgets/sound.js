@@ -15,7 +15,7 @@ const TUNES_HZ = {
 export class Sound {
   /** @type {AudioContext | null} */
   #audio = null;
-  #muted = remembered("localStorage", "muted") === "true";
+  #muted = remembered("muted") === "true";
 
   /** @param {HTMLElement} button */
   constructor(button) {
@@ -23,22 +23,26 @@ export class Sound {
     label();
     button.addEventListener("click", () => {
       this.#muted = !this.#muted;
-      remembered("localStorage", "muted", this.#muted);
+      remembered("muted", this.#muted);
       label();
     });
     // Browsers allow sound only after a gesture. Opening the device is slow, so the press is drawn first.
-    const unlock = () =>
-      setTimeout(() => {
-        this.#audio ??= new AudioContext();
-        this.#audio.resume();
-      }, 100);
-    for (const gesture of ["pointerup", "keyup"]) addEventListener(gesture, unlock, { once: true });
+    // iOS stops it again at every lock or call, and may want a gesture before it resumes.
+    const resume = () => this.#audio?.state === "running" || this.#audio?.resume().catch(() => {});
+    const open = () => {
+      this.#audio ??= new AudioContext();
+      resume();
+    };
+    for (const gesture of ["pointerup", "keyup"])
+      addEventListener(gesture, () => (this.#audio ? resume() : setTimeout(open, 100)));
+    document.addEventListener("visibilitychange", () => document.hidden || resume());
   }
 
   /** @param {keyof typeof TUNES_HZ} tune */
   play(tune) {
     const audio = this.#audio;
-    if (this.#muted || !audio || document.hidden) return;
+    // Notes queued on a stopped clock would all sound at once when it resumes.
+    if (this.#muted || audio?.state !== "running" || document.hidden) return;
     TUNES_HZ[tune].forEach((frequency, place) => {
       const start = audio.currentTime + place * NOTE_SECONDS;
       const note = new OscillatorNode(audio, { type: "triangle", frequency });

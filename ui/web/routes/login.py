@@ -83,6 +83,8 @@ def _guests_cookie(request: web.Request, name: str) -> str:
 
 async def _name_the_owner(app: AppState, name: str, *, seat: bool) -> None:
     app.node.rename_owner(name)
+    for channel in app.channels.values():
+        channel.presence.viewer(OWNER, name, SeatKind.OWNER)  # For the pages that are watching.
     game = app.channel(app.node.current).game  # Its channel knows who left before a restart.
     # While the node is catching up this would wait; the game's page then joins by itself.
     if seat and game.ready and not (game.seats.person(OWNER) or OWNER in game.seats.sitting_out):

@@ -5,7 +5,8 @@ from functools import lru_cache
 
 from aiohttp import web
 
-from node.api.snapshots import game_title
+from node.api.snapshots import PRESET_SETTINGS, game_title
+from ui.commands.common import command_line
 from ui.web.routes.login import login_page, name_of
 from ui.web.server import assets
 from ui.web.server.app_state import LISTENER, channel_of
@@ -40,6 +41,7 @@ async def lobby(request: web.Request) -> web.Response:
         owners=owners,
         longest=MAX_NAME_CHARS,
         logo=app.logo,
+        presets=PRESET_SETTINGS,
     )
 
 
@@ -49,7 +51,16 @@ async def play(request: web.Request) -> web.Response:
     game = (await channel_of(request)).game_id
     if not name_of(request):
         return login_page(request, game=game)
-    return page("play", root, game=game, owners=owners, longest=MAX_LINE_CHARS, logo=app.logo)
+    join_command = command_line("play", "INVITE")
+    return page(
+        "play",
+        root,
+        game=game,
+        owners=owners,
+        longest=MAX_LINE_CHARS,
+        logo=app.logo,
+        join_command=join_command,
+    )
 
 
 @routes.get("/game/{game}/screen")

@@ -3,6 +3,7 @@
 import base64
 import gzip
 import hashlib
+import re
 from functools import cache
 from pathlib import Path
 
@@ -12,10 +13,18 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 STATIC = Path(__file__).parents[2] / "static"
 # Spelled out, because Windows' registry may call a script plain text, and browsers then refuse it.
 TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-POLICY = (
-    "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
-)
+RETRY_SCRIPT = (STATIC / "pages" / "retry.js").read_text("utf-8")
+POLICY_HOST = re.compile(r"[a-zA-Z0-9.-]+(:[0-9]+)?")  # A policy cannot name an IPv6 address.
 
+
+def _inline_source(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+POLICY = (
+    f"default-src 'self'; script-src 'self' {_inline_source(RETRY_SCRIPT)}; img-src 'self' data:; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+)
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(STATIC / "pages"), autoescape=True, undefined=StrictUndefined, auto_reload=False
@@ -23,8 +32,14 @@ _TEMPLATES = Environment(
 
 
 def page(template: str, /, root: str = "/", status: int = 200, **values: object) -> web.Response:
-    text = _TEMPLATES.get_template(f"{template}.html").render(values, root=root)
+    text = _TEMPLATES.get_template(f"{template}.html").render(values, root=root, retry_script=RETRY_SCRIPT)
     return web.Response(text=text, status=status, content_type="text/html")
+
+
+def policy_with_sockets(*hosts: str) -> str:
+    """Safari 15 does not count a page's own WebSockets as 'self'."""
+    sockets = (f"ws://{host} wss://{host}" for host in hosts if POLICY_HOST.fullmatch(host))
+    return f"{POLICY}; connect-src 'self' {' '.join(sockets)}"
 
 
 def wants_page(request: web.Request) -> bool:
@@ -39,8 +54,7 @@ def room_code_page(typed: str, problem: str) -> web.Response:
     """Without the code no file is served, so its style is inline."""
     text = _TEMPLATES.get_template("room-code.html").render(typed=typed, problem=problem)
     style = text.partition("<style>")[2].partition("</style>")[0]
-    digest = base64.b64encode(hashlib.sha256(style.encode()).digest()).decode()
-    headers = {"Content-Security-Policy": f"{POLICY}; style-src 'sha256-{digest}'"}
+    headers = {"Content-Security-Policy": f"{POLICY}; style-src {_inline_source(style)}"}
     return web.Response(text=text, status=403, content_type="text/html", headers=headers)
 
 

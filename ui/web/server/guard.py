@@ -42,6 +42,10 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         refusal_ = Refusal(*PLAIN_FAILURES.get(error.status, ("BadRequest", error.text or error.reason)))
         response = _refuse(request, listener, refusal_, error.status)
     if not response.prepared:
+        if response.content_type == "text/html":
+            hosts = request.host, urlsplit(listener.app.room.origin or "").netloc
+            policy = assets.policy_with_sockets(*hosts[: 1 if listener.owners else 2])
+            response.headers.setdefault("Content-Security-Policy", policy)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
     return response
