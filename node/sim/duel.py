@@ -1,22 +1,20 @@
-"""Two bots, each on a node of its own, play one match for each seed."""
+"""Two bots, each on a node of its own, play a match."""
 
 import asyncio
-from collections.abc import Sequence
-from math import sqrt
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.rules import Rules
 from node.sim.cluster import Cluster, Machine, until
 from node.sim.loop import run_virtually
+from node.sim.saving import game_file
 
-Z_95 = 1.96
 LOOK_EVERY_S = 0.5
 
 
 class Duel(NamedTuple):
-    names: tuple[str, str]
+    names: tuple[str, ...]
     rules: Rules
     scripts: Path | None
     latency: float
@@ -28,16 +26,19 @@ class Duel(NamedTuple):
 class Match(NamedTuple):
     seed: int
     points: tuple[int, int]
-    """In the order of the duel's names, as is `winner`."""
+    """In the order of `bots`, as is `winner`."""
     winner: int | None
     seconds: float
+    bots: tuple[int, int] = (0, 1)
+    """Places among the duel's names."""
+    game_file: bytes = b""
 
 
-def play(duel: Duel, seed: int) -> Match:
-    return run_virtually(_play(duel, seed))
+def play(duel: Duel, seed: int, bots: tuple[int, int] = (0, 1), *, saving: bool = False) -> Match:
+    return run_virtually(_play(duel, seed, bots, saving))
 
 
-async def _play(duel: Duel, seed: int) -> Match:
+async def _play(duel: Duel, seed: int, bots: tuple[int, int], saving: bool) -> Match:
     cluster = Cluster(seed, duel.latency)
     host = cluster.found(duel.rules)
     machines = [host, cluster.join(host)]
@@ -51,7 +52,7 @@ async def _play(duel: Duel, seed: int) -> Match:
     # The first serve always goes to the right, so the two change ends from seed to seed.
     first = seed % 2
     for team, index in ((LEFT, first), (RIGHT, 1 - first)):
-        machines[team].add_bot(duel.names[index], team)
+        machines[team].add_bot(duel.names[bots[index]], team)
     seconds = 0.0
     while seconds < duel.seconds and not _is_over(host):
         await asyncio.sleep(LOOK_EVERY_S)
@@ -60,37 +61,14 @@ async def _play(duel: Duel, seed: int) -> Match:
             library.require()
     rally = host.state.timeline.settled.rally
     score, winner = (rally.score_left, rally.score_right), rally.winner(duel.rules)
+    saved = await game_file(host) if saving else b""
     for machine in machines:
         machine.crash()
         machine.store.close()
-    return Match(seed, (score[first], score[1 - first]), None if winner is None else winner ^ first, seconds)
+    points = score[first], score[1 - first]
+    return Match(seed, points, None if winner is None else winner ^ first, seconds, bots, saved)
 
 
 def _is_over(machine: Machine) -> bool:
     game = machine.state
     return game.timeline.settled.rally.winner(game.rules) is not None
-
-
-def summarise(duel: Duel, matches: Sequence[Match]) -> dict[str, Any]:
-    bots = []
-    for index, name in enumerate(duel.names):
-        wins = sum(match.winner == index for match in matches)
-        bots.append(
-            {
-                "name": name,
-                "wins": wins,
-                "win_rate": wins / len(matches),
-                "interval": _wilson_interval(wins, len(matches)),
-                "points": sum(match.points[index] for match in matches),
-            }
-        )
-    draws = sum(match.winner is None for match in matches)
-    return {"matches": len(matches), "draws": draws, "bots": bots, "runs": [m._asdict() for m in matches]}
-
-
-def _wilson_interval(wins: int, matches: int) -> tuple[float, float]:
-    """Where the true rate lies, with 95% confidence. It stays honest for few matches, or none lost."""
-    middle = wins + Z_95**2 / 2
-    spread = Z_95 * sqrt(wins * (matches - wins) / matches + Z_95**2 / 4)
-    low, high = (round(abs(middle + sign * spread) / (matches + Z_95**2), 3) for sign in (-1, 1))
-    return low, high

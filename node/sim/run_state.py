@@ -46,6 +46,7 @@ class RunState:
         self.events: list[dict[str, Any]] = []
         self.costs: dict[str, float] = {}
         self.playing = asyncio.Event()
+        self.healed = asyncio.Event()
 
     @property
     def elapsed(self) -> float:

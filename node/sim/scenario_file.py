@@ -67,7 +67,7 @@ def scenario_from_settings(settings: object, scripts: Path | None = None) -> Sce
         values.setdefault(
             "seconds", number("seconds", sum(evening.seconds for evening in values["evenings"]))
         )
-    scenario = Scenario(**values)
+    scenario = Scenario(**values, scripts=scripts)
     scenario.check()
     return scenario
 

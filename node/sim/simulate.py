@@ -8,12 +8,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from node.errors import Problem
 from node.sim.cluster import Machine, until
 from node.sim.faults.registry import FAULTS
 from node.sim.faults.scripted import scripted_faults
 from node.sim.loop import run_virtually
 from node.sim.measurements import Episode, Series
 from node.sim.run import Run
+from node.sim.saving import game_file
 from node.sim.scenario import Fault, Scenario
 from node.sim.verdict import conclude
 from node.tasks import wait_for_event
@@ -31,19 +33,19 @@ class Result(NamedTuple):
     figures: dict[str, Any]
     series: Series
     events: list[dict[str, Any]]
+    game_file: bytes
 
 
 class Simulation(Run):
     def __init__(self, scenario: Scenario, seed: int, tracing: bool) -> None:
         super().__init__(scenario, seed, tracing)
-        self._healed = asyncio.Event()
         self._regulars = self.cluster.machines[: scenario.nodes]
         self._faults_on = 0
         self._calm_since: float | None = None
         self._agreed = False
         self._kinds = scripted_faults(scenario.scripts) | FAULTS
 
-    async def play(self, progress: Callable[[float], None]) -> Result:
+    async def play(self, progress: Callable[[float], None], saving: bool) -> Result:
         faults = [self.tasks.spawn(self._inflict(fault)) for fault in self.scenario.faults]
         await self._gather()
         self.play_began = self._loop.time()
@@ -55,13 +57,20 @@ class Simulation(Run):
         self.trace("heal")
         network = self.cluster.network
         network.loss = network.duplicate = network.reorder = 0.0
-        self._healed.set()
+        self.healed.set()
         await asyncio.gather(*faults)
         await self._play_on()
         sampling.cancel()
         figures = await conclude(self)
+        figures["waived"] = [f"{promise}: {why}" for promise, why in self.waived.items()]
+        saved = await self._save() if saving else b""
         self.tasks.cancel()
-        return Result(figures, self.measured.series, self.events)
+        return Result(figures, self.measured.series, self.events, saved)
+
+    async def _save(self) -> bytes:
+        if keepers := [machine for machine in self.honest or self.players if machine.game.found]:
+            return await game_file(keepers[0])
+        raise Problem("No node that has the game is left running, so there is nothing to --save.")
 
     async def _gather(self) -> None:
         self.absent.update(self._regulars)
@@ -169,9 +178,9 @@ class Simulation(Run):
         with kind.begin(self, machines, fault):
             if fault.lasting:
                 await self.playing.wait()
-                await wait_for_event(self._healed, self.random.uniform(*fault.lasting))
+                await wait_for_event(self.healed, self.random.uniform(*fault.lasting))
             elif not kind.instant:
-                await self._healed.wait()
+                await self.healed.wait()
         self.trace("fault over", do=fault.do, nodes=fault.nodes)
         self.measured.series.faults.append(Episode(fault.do, fault.nodes, began, self.time))
         self._faults_on -= 1
@@ -185,10 +194,11 @@ def simulate(
     seed: int,
     *,
     tracing: bool = False,
+    saving: bool = False,
     progress: Callable[[float], None] = lambda seconds: None,
 ) -> Result:
     async def main() -> Result:
-        return await Simulation(scenario, seed, tracing).play(progress)
+        return await Simulation(scenario, seed, tracing).play(progress, saving)
 
     # Thousands of nodes make so many lasting objects that looking for cycles would take a fifth of the time.
     thresholds = gc.get_threshold()

@@ -9,6 +9,7 @@ from crdt.codec import digest
 from node.sim.figures import pool
 from node.sim.scenario import Scenario
 
+A = TypeVar("A")
 T = TypeVar("T")
 
 
@@ -16,13 +17,13 @@ def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends its workers.
 
 
-def sweep(run_seed: Callable[[int], T], seeds: Sequence[int], jobs: int) -> Iterator[T]:
-    """Results in the order of the seeds. With more than one job, `run_seed` must pickle."""
+def sweep(run_one: Callable[[A], T], cases: Sequence[A], jobs: int) -> Iterator[T]:
+    """Results in the order of the cases. With more than one job, `run_one` must pickle."""
     if jobs == 1:
-        yield from map(run_seed, seeds)
+        yield from map(run_one, cases)
     else:
         with get_context("spawn").Pool(jobs, _ignore_interrupts) as workers:
-            yield from workers.imap(run_seed, seeds)
+            yield from workers.imap(run_one, cases)
 
 
 def summarise(scenario: Scenario, runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -35,6 +36,7 @@ def summarise(scenario: Scenario, runs: Sequence[dict[str, Any]]) -> dict[str, A
         "converged": converged,
         "digest": digest(str([run["digest"] for run in runs]).encode()).hex() if converged else None,
         "broken": broken + scenario.missed(figures, pooled=True),
+        "waived": list(dict.fromkeys(waiver for run in runs for waiver in run["waived"])),
         **figures,
         "runs": runs,
     }

@@ -37,11 +37,9 @@ async def _visit(run: Run, hosts: list[Machine], after_s: float) -> None:
     run.troubled.add(visitor)
     run.visitors.add(visitor)
     run.start(visitor, hosts)
-    try:
-        with suppress(TimeoutError):
-            await until(lambda: visitor in run.measured.voted, VISIT_S)
-    finally:
-        run.stop(visitor, politely=run.random.random() < 0.5)
+    with suppress(TimeoutError):
+        await until(lambda: visitor in run.measured.voted or run.healed.is_set(), VISIT_S)
+    run.stop(visitor, politely=run.random.random() < 0.5)
 
 
 @contextmanager
@@ -49,12 +47,9 @@ def _visitors(run: Run, hosts: list[Machine], fault: Fault) -> Iterator[None]:
     within_s = min(
         run.scenario.seconds - run.time, fault.lasting[0] if fault.lasting else run.scenario.seconds
     )
-    visits = [
-        run.tasks.spawn(_visit(run, hosts, within_s * n / fault.how_many)) for n in range(fault.how_many)
-    ]
+    for number in range(fault.how_many):
+        run.tasks.spawn(_visit(run, hosts, within_s * number / fault.how_many))
     yield
-    for visit in visits:
-        visit.cancel()
 
 
 FAULTS = {

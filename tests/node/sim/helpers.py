@@ -1,4 +1,5 @@
 import asyncio
+import signal
 from dataclasses import replace
 
 from crdt.entry import Anchor
@@ -8,6 +9,8 @@ from node.sim.cluster import until
 from node.sim.scenario import Fault, Scenario
 from node.sim.scenario_file import read_scenario
 from node.sim.simulate import simulate
+from ui.cli import main
+from ui.commands.common import stop_signals
 from zomes.api.keys import game_key
 
 
@@ -15,6 +18,19 @@ def fault(do, nodes, at=None, lasting=None, by=None):
     return Fault(
         do, tuple(nodes), *(None if value is None else (value, value) for value in (at, lasting, by))
     )
+
+
+def sim(capsys, *words):
+    """The command's status, output and errors."""
+    handlers = {number: signal.getsignal(number) for number in stop_signals()}
+    try:
+        status = main(["sim", *map(str, words)])
+    except SystemExit as exit:
+        status = exit.code
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    return status, *capsys.readouterr()
 
 
 def run(scenario, seed=1, **changes):

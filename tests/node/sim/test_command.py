@@ -9,17 +9,9 @@ import pytest
 
 from node.sim.faults.registry import FAULTS
 from node.sim.scenario_file import shipped
-from ui.cli import main
+from tests.node.sim.helpers import sim
 
 SHORT = ("--nodes", "3", "--seconds", "3")
-
-
-def sim(capsys, *words):
-    try:
-        status = main(["sim", *map(str, words)])
-    except SystemExit as exit:
-        status = exit.code
-    return status, *capsys.readouterr()
 
 
 def test_a_seed_gives_the_same_run_whatever_the_hash_seed_or_the_jobs(tmp_path):
@@ -102,6 +94,14 @@ def test_the_list_names_every_scenario(capsys):
         ('[[faults]]\ndo = "crash"\nnodes = 1\nat = 99', "seconds must be at least"),
         ('[[faults]]\ndo = "skew"\nnodes = 1', "skew needs by"),
         ('[[faults]]\ndo = "join"\nnodes = 2', "numbered on from 6"),
+        ('[[faults]]\ndo = "crash"\nnodes = 1\nby = 3', "crash takes no by"),
+        ('[[faults]]\ndo = "bad-link"\nnodes = 1', "needs loss or latency"),
+        ('[[faults]]\ndo = "split"\nnodes = [[0, 1], 1]', "names a node twice"),
+        ('[[faults]]\ndo = "visitors"\nnodes = 0', "visitors needs count"),
+        ("[[evenings]]\nnodes = 1", "needs nodes and seconds"),
+        ("[[evenings]]\nnodes = 6\nseconds = 1", "names node 6"),
+        ("[evenings]\nnodes = 1", "[[evenings]]"),
+        ("seconds = 1\n[[evenings]]\nnodes = 1\nseconds = 2", "the evenings last 2 s"),
         ("[at_most]\nheal = 2", "did you mean heal_s?"),
     ],
 )
@@ -121,6 +121,21 @@ def test_a_bad_scenario_gets_one_line(capsys, tmp_path, text, words):
         (["--nodes", 0], 2, "from 1"),
         (["--nodes", "many"], 2, "not a plain number"),
         (["--seeds", "9..1"], 2, "rising range"),
+        (["--loss", "0,05"], 2, "write 0.05"),
+        (["--nodes", "2,,3"], 2, "not a plain number"),
+        (["--nodes", "2,3", "--save", "game.pong"], 1, "one game"),
+        (["--nodes", "2,3", "--trace", "trace"], 1, "leave out --trace"),
+        (["--nodes", "2,3", "--seeds", "1..999999"], 1, "fewer values"),
+        (["--csv", "same", "--report", "same"], 1, "the same file"),
+        (["--csv", "."], 1, "give --csv the name of a file"),
+        (["--duel", "easy"], 1, "two bots or more"),
+        (["--duel", "easy", "human", "genius", "--seconds", 1, "--jobs", 1], 1, "No bot called 'genius'"),
+        (["--duel", "easy", "human", "--loss", "0,0.1"], 1, "one value"),
+        (["--duel", "easy", "human", "--save", "game.pong"], 1, "one --seed"),
+        (["--explore", 0], 2, "from 1"),
+        (["--explore", 5, "--nodes", 3], 1, "leave out --nodes"),
+        (["--explore", 5, "--seeds", "1..3"], 1, "give --seed K"),
+        (["--out", "here"], 1, "Only --explore"),
     ],
 )
 def test_a_bad_option_gets_one_line(capsys, words, expected, advice):
@@ -128,8 +143,9 @@ def test_a_bad_option_gets_one_line(capsys, words, expected, advice):
     assert (status, out, err.count("\n")) == (expected, "", 1) and advice in err
 
 
-def test_the_manual_s_scenario_holds_and_it_names_every_fault(capsys, tmp_path):
-    manual = (Path(__file__).parents[3] / "docs" / "simulating.md").read_text("utf-8")
-    (tmp_path / "example.toml").write_text(manual.split("```toml")[1].split("```")[0])
-    assert sim(capsys, tmp_path / "example.toml")[0] == 0
+def test_the_manual_s_scenarios_hold_and_it_names_every_fault(capsys, tmp_path):
+    manual = (Path(__file__).parents[3] / "docs" / "scenarios.md").read_text("utf-8")
+    for block in manual.split("```toml")[1:]:
+        (tmp_path / "example.toml").write_text(block.split("```")[0])
+        assert sim(capsys, tmp_path / "example.toml")[0] == 0
     assert [name for name in FAULTS if f"`{name}`" not in manual] == []

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages about a run, or about a grid of runs."""

@@ -1,0 +1,1 @@
+"""The ways to run `panoptipong sim`, and what they share."""
