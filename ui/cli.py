@@ -16,6 +16,7 @@ COMMANDS = {
     "play": ("serve", "start a node, open the browser and play"),
     "node": ("serve", "start a node with no browser, bot or seat: for programs, relays and servers"),
     "doctor": ("doctor", "say what this machine and an invite can reach, and what to do about it"),
+    "rehearse": ("rehearse", "send pretend phones to a room, and say whether it will cope"),
     "sim": ("sim", "run many real nodes on a simulated network, in virtual time"),
     "export": ("export", "write a game to a file"),
     "verify": ("verify", "check a game file offline, and print its result"),

@@ -1,7 +1,7 @@
 """One open game, as the pages, the scripts and the zome functions use it."""
 
 from asyncio import Future, get_running_loop
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -133,7 +133,7 @@ class GameApi:
     def recent_chat(self) -> list[ChatLine]:
         self._runner.game()
         lines = self._runner.moment.query(anchor_key(chat.chat_anchor(self.id)), newest=chat.RECENT_LINES)
-        return [entry.content for entry in lines]
+        return [entry.content for entry in chat.standing(lines)]
 
     def key_down(self, seat_id: str, move: object, *, follows: bool = False) -> Future[Any]:
         """A held move or a single vote, whichever the rules make of a key."""
@@ -157,6 +157,10 @@ class GameApi:
 
     def say(self, seat_id: str, name: str, text: object) -> Future[Any]:
         return self._when_ready(lambda: chat.say(self._host, self, seat_id, name, text))
+
+    def unsay(self, speakers: Sequence[str]) -> Future[Any]:
+        """Take these guests' lines off every node's pages."""
+        return self._when_ready(lambda: chat.unsay(self._host, self, speakers))
 
     def hint(self, seat_id: str, y: object) -> Future[Any]:
         return self._when_ready(lambda: chat.hint(self._host, self, seat_id, y))

@@ -9,63 +9,73 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    asynccontextmanager,
+    contextmanager,
+    suppress,
+)
 from functools import cache, partial
 from pathlib import Path
-from random import Random
 from typing import NamedTuple
 
-from scripts.bench.figures import Figure, cpu_seconds, highest, megabytes, percentile, show
-from scripts.bench.phones import ColyseusPhone, PanoptipongPhone, Phone
+from scripts.bench.colyseus_phone import colyseus_seats
+from scripts.bench.figures import Figure, cpu_seconds, highest, megabytes, show
 from scripts.nodes import ROOT, NodeProcess
 from ui.commands.common import run_async
+from ui.rehearsal.crowd import INPUTS_PER_S, Crowd, Seater, Service
+from ui.rehearsal.guest import Entrance
 
-INPUTS_PER_S = 2
 FEWEST_STATES_PER_S = 4
 HELD_P99_MS = 100
 SECONDS = 15
-JOINING_AT_ONCE = 50
 JOIN_WITHIN_S = 30
-SIZES = range(1000, 16_001, 1000)
+SIZES = range(1000, 20_001, 1000)
 CHURN_PHONES, CHURN_PER_S, CHURN_MINUTES = 3000, 100, 10
 
 
 class Server(NamedTuple):
     pid: int
-    url: str
-    game: str
-    phone: type[Phone]
+    seats: Callable[[], AbstractAsyncContextManager[Seater]]
 
 
 class Run(NamedTuple):
     joined_s: float = float("inf")
-    p99_ms: float = float("inf")
-    inputs_per_s: float = 0
-    states_per_s: float = 0
+    service: Service = Service()
     core: float = 0
     megabytes: float = 0
 
     @property
     def held(self) -> bool:
-        served = self.inputs_per_s >= 0.99 * INPUTS_PER_S and self.states_per_s >= FEWEST_STATES_PER_S
-        return served and self.p99_ms <= HELD_P99_MS
+        got = self.service
+        served = got.inputs_per_s >= 0.99 * INPUTS_PER_S and got.states_per_s >= FEWEST_STATES_PER_S
+        return served and got.p99_ms <= HELD_P99_MS
 
     def __str__(self) -> str:
+        got = self.service
         return (
-            f"p99 {self.p99_ms:.0f} ms, {self.states_per_s:.1f} states/s, joined in {self.joined_s:.0f} s, "
+            f"p99 {got.p99_ms:.0f} ms, {got.states_per_s:.1f} states/s of {got.state_bytes:.0f} bytes, "
+            f"gap p99 {got.gap_p99_ms:.0f} ms, joined in {self.joined_s:.0f} s, "
             f"{self.core:.0%} of a core, {self.megabytes:.0f} MB"
         )
 
 
+@asynccontextmanager
+async def guests_seats(url: str, compact: bool) -> AsyncIterator[Seater]:
+    async with Entrance.scan(url, compact=compact) as entrance:
+        yield entrance.seat
+
+
 @contextmanager
-def panoptipong() -> Iterator[Server]:
+def panoptipong(compact: bool = True) -> Iterator[Server]:
     with (
         tempfile.TemporaryDirectory() as folder,
         NodeProcess(Path(folder, "host"), "--crowd", "127.0.0.1:0") as node,
     ):
         assert node.crowd_url
-        yield Server(node.process.pid, node.crowd_url, node.game, PanoptipongPhone)
+        yield Server(node.process.pid, partial(guests_seats, node.crowd_url, compact))
 
 
 @cache
@@ -97,48 +107,9 @@ def colyseus(patch_ms: int) -> Iterator[Server]:
         try:
             assert process.stdout
             next(line for line in process.stdout if line.startswith(b"ready"))
-            yield Server(process.pid, f"http://127.0.0.1:{port}", "pong", ColyseusPhone)
+            yield Server(process.pid, partial(colyseus_seats, f"http://127.0.0.1:{port}"))
         finally:
             process.kill()
-
-
-class Crowd:
-    def __init__(self, server: Server) -> None:
-        self._server = server
-        self._random = Random(1)
-        self.phones: list[Phone] = []
-        self.delays: list[float] = []
-
-    async def connect(self) -> Phone:
-        return await self._server.phone.connect(self._server.url, self._server.game, self.delays)
-
-    async def gather(self, size: int) -> None:
-        async def join_some() -> None:
-            for _ in range(size // JOINING_AT_ONCE):
-                self.phones.append(await self.connect())
-
-        await asyncio.gather(*(join_some() for _ in range(JOINING_AT_ONCE)))
-
-    async def press_forever(self) -> None:
-        """As on the page, a phone sends nothing more until its last input is acknowledged."""
-        phones, inputs, turn, owed, before = self.phones, self._server.phone.inputs, 0, 0.0, time.monotonic()
-        while True:
-            await asyncio.sleep(0.002)
-            now = time.monotonic()
-            owed, before = owed + (now - before) * INPUTS_PER_S * len(phones), now
-            while owed >= 1:
-                owed, turn = owed - 1, (turn + 1) % len(phones)
-                if not (phone := phones[turn]).sent_at and not phone.closed:
-                    phone.send(self._random.choice(inputs))
-
-    async def replace(self, count: int) -> None:
-        for index in self._random.sample(range(len(self.phones)), count):
-            leaving, self.phones[index] = self.phones[index], await self.connect()
-            leaving.leave()
-
-    def close(self) -> None:
-        for phone in self.phones:
-            phone.transport.abort()
 
 
 def raise_file_limit() -> None:
@@ -161,29 +132,20 @@ def _own_cores(server: Server) -> Iterator[None]:
 
 
 async def _play(server: Server, size: int) -> Run:
-    crowd, started = Crowd(server), time.monotonic()
-    pressing = asyncio.create_task(crowd.press_forever())
-    try:
-        await asyncio.wait_for(crowd.gather(size), 3 * JOIN_WITHIN_S)
-        joined_s = time.monotonic() - started
-        await asyncio.sleep(3)
-        crowd.delays.clear()
-        states, cpu, started = sum(p.states for p in crowd.phones), cpu_seconds(server.pid), time.monotonic()
-        await asyncio.sleep(SECONDS)
-        seconds = time.monotonic() - started
-        return Run(
-            joined_s,
-            1000 * percentile(crowd.delays, 0.99),
-            len(crowd.delays) / seconds / size,
-            (sum(phone.states for phone in crowd.phones) - states) / seconds / size,
-            (cpu_seconds(server.pid) - cpu) / seconds,
-            megabytes(server.pid),
-        )
-    except (TimeoutError, ConnectionError):
-        return Run()
-    finally:
-        pressing.cancel()
-        crowd.close()
+    async with server.seats() as seat:
+        crowd, started = Crowd(seat), time.monotonic()
+        with crowd.playing():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(crowd.gather(size), 3 * JOIN_WITHIN_S)
+            if len(crowd.phones) < size:
+                return Run()
+            joined_s = time.monotonic() - started
+            await asyncio.sleep(3)
+            crowd.start_measuring()
+            cpu, started = cpu_seconds(server.pid), time.monotonic()
+            await asyncio.sleep(SECONDS)
+            core = (cpu_seconds(server.pid) - cpu) / (time.monotonic() - started)
+            return Run(joined_s, crowd.service(), core, megabytes(server.pid))
 
 
 def run(start: Callable[[], AbstractContextManager[Server]], size: int) -> Run:
@@ -202,9 +164,10 @@ def _most_held(name: str, start: Callable[[], AbstractContextManager[Server]], f
 
 def measure() -> Iterator[Figure]:
     yield Figure("Panoptipong, 2,000 phones", str(run(panoptipong, 2000)), "p99 50 ms")
-    yield Figure("Panoptipong, 6,000 phones", str(run(panoptipong, 6000)), "100 ms, 30 s, 250 MB")
-    ours = _most_held("Panoptipong", panoptipong, 8000)
-    yield Figure("Panoptipong: most phones held", f"{ours:,}", "6,000")
+    yield Figure("Panoptipong, 9,000 phones", str(run(panoptipong, 9000)), "gap 300 ms, 80 bytes")
+    yield Figure("The same, with the JSON frames", str(run(partial(panoptipong, compact=False), 9000)))
+    ours = _most_held("Panoptipong", panoptipong, 12_000)
+    yield Figure("Panoptipong: most phones held", f"{ours:,}")
     try:
         _installed_colyseus()
     except (OSError, subprocess.CalledProcessError):
@@ -219,18 +182,17 @@ def measure() -> Iterator[Figure]:
 
 
 async def _churn(server: Server) -> list[float]:
-    crowd, sizes = Crowd(server), []
-    pressing = asyncio.create_task(crowd.press_forever())
-    await crowd.gather(CHURN_PHONES)
-    started = time.monotonic()
-    for tenth in range(1, CHURN_MINUTES * 600 + 1):
-        await crowd.replace(CHURN_PER_S // 10)
-        await asyncio.sleep(started + tenth / 10 - time.monotonic())
-        if tenth % 600 == 0:
-            sizes.append(megabytes(server.pid))
-            crowd.delays.clear()
-    pressing.cancel()
-    crowd.close()
+    async with server.seats() as seat:
+        crowd, sizes = Crowd(seat), []
+        with crowd.playing():
+            await crowd.gather(CHURN_PHONES)
+            started = time.monotonic()
+            for tenth in range(1, CHURN_MINUTES * 600 + 1):
+                await crowd.replace(CHURN_PER_S // 10)
+                await asyncio.sleep(started + tenth / 10 - time.monotonic())
+                if tenth % 600 == 0:
+                    sizes.append(megabytes(server.pid))
+                    crowd.start_measuring()
     return sizes
 
 

@@ -1,6 +1,5 @@
 """The pages in headless Chromium, with a crowd playing."""
 
-import asyncio
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,12 +8,13 @@ from pathlib import Path
 
 from playwright.async_api import Page, async_playwright
 
-from scripts.bench.crowd import Crowd, Server, raise_file_limit
+from scripts.bench.crowd import raise_file_limit
 from scripts.bench.figures import Figure
-from scripts.bench.phones import PanoptipongPhone
 from scripts.nodes import NodeProcess
 from scripts.run import BROWSERS
 from ui.commands.common import run_async
+from ui.rehearsal.crowd import Crowd
+from ui.rehearsal.guest import Entrance
 
 PLAYERS = 5000
 FRAMES = 600
@@ -41,9 +41,14 @@ async def _frame_rate(page: Page) -> str:
 
 async def _watch(node: NodeProcess, browser_path: str) -> list[Figure]:
     assert node.crowd_url
-    crowd = Crowd(Server(node.process.pid, node.crowd_url, node.game, PanoptipongPhone))
-    await crowd.gather(PLAYERS)
-    pressing = asyncio.create_task(crowd.press_forever())
+    async with Entrance.scan(node.crowd_url) as entrance:
+        crowd = Crowd(entrance.seat)
+        with crowd.playing():
+            await crowd.gather(PLAYERS)
+            return await _look(node, browser_path)
+
+
+async def _look(node: NodeProcess, browser_path: str) -> list[Figure]:
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=browser_path, args=QUIET)
         page = await browser.new_page(viewport={"width": 1280, "height": 720})
@@ -57,8 +62,6 @@ async def _watch(node: NodeProcess, browser_path: str) -> list[Figure]:
         shown = [
             await page.evaluate(SHOWN_NEXT_FRAME, kind) for kind in ["keydown", "keyup"] * (PRESSES // 2)
         ]
-    pressing.cancel()
-    crowd.close()
     return [
         Figure(f"Projector, {PLAYERS:,} players", projector, "60"),
         Figure(f"Play page, {PLAYERS:,} players", playing, "60"),

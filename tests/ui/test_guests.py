@@ -244,7 +244,8 @@ async def test_a_soft_limit_of_256_files_is_raised(venue):
     assert 256 < (await (await session.get(state)).json())["party"]["capacity"] < 900
     watching = f"{ready['crowd_url'].partition('/?')[0]}/game/{ready['game']}/ws?screen=1"
     sockets = [await session.ws_connect(watching) for _ in range(300)]
-    assert (await (await session.get(state)).json())["party"]["guests"] == len(sockets)
+    assert (await (await session.get(state)).json())["party"]["guests"] == 0
+    assert not any(socket.closed for socket in sockets)
 
     # More connections than there are files leave the owner's side working.
     with ExitStack() as surplus:

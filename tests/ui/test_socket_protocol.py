@@ -79,6 +79,7 @@ async def test_a_hint_reaches_teammates_on_every_node_and_nobody_else(venue):
     clients = [await first.guest("A"), await first.guest("B")]
     await until(lambda: second.seats.counts(1).people == 1 == second.seats.counts(0).people)
     clients += [await second.guest("C"), await second.guest("D"), await second.guest("E", join=False)]
+    first.site.app.room.change(show_text=True)
     screen = await first.owner("?screen=1")
     await clients[0].tell("hint", y=25)
     await clients[2].event("hint")

@@ -3,6 +3,7 @@
 import hmac
 import re
 import secrets
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -60,6 +61,12 @@ class Room:
         self.capacity = capacity
         self.connected = 0
         """Open pages on the guests' listener, in all games."""
+        self.pages_of: Counter[str] = Counter()
+        """By guest, for those who have any."""
+        self.proxied = False
+        self.proxy_drops_upgrade = False
+        self.capped_address: str | None = None
+        """The last that was refused a seat."""
         self.origin: str | None = None
         """Where guests reach the node, ending in a slash."""
         stored = node.setting(SETTING)
@@ -82,6 +89,18 @@ class Room:
             for game in by_game.keys() - settings.games:
                 del by_game[game]
         self._node.save_setting(SETTING, vars(settings))
+
+    def for_hosts(self) -> dict[str, Any]:
+        """What the host and the moderators are told, and guests are not."""
+        capping = self.settings.cap_seats
+        return {
+            "guests": len(self.pages_of),
+            "capacity": self.capacity,
+            "capSeats": capping,
+            "capped": self.capped_address if capping else None,
+            "proxied": self.proxied,
+            "noWebSockets": self.proxy_drops_upgrade,
+        }
 
     @property
     def url(self) -> str | None:

@@ -31,7 +31,7 @@ async def set_switches(app: AppState, _: Channel, arguments: Json) -> None:
     if arguments.get("hideNames") or arguments.get("chat") is False:
         # What the host wants off the pages must not come back with a phone that reconnects.
         for channel in app.channels.values():
-            channel.view.events.forget()
+            channel.view.take_back_text()
 
 
 ACTIONS = {"remove": remove, "set": set_switches}

@@ -1,5 +1,6 @@
 """The routes that carry frames: the WebSocket, and polling for where that is blocked."""
 
+import logging
 from time import monotonic
 
 from aiohttp import WSMsgType, web
@@ -17,26 +18,53 @@ FASTEST_POLL_MS = 50
 POLLS_PER_S = 1000
 """What all guests together may ask for, were they all polling."""
 SLOWEST_POLL_MS = 2000
+NO_UPGRADE = (
+    "The proxy does not pass WebSockets on, so phones poll, which suits a few dozen at most. "
+    "It must speak HTTP/1.1 to the node, and forward the Upgrade and Connection headers."
+)
 
+log = logging.getLogger(__name__)
 routes = web.RouteTableDef()
 
 
 def _viewer(request: web.Request, channel: Channel, *, anonymous: bool = False) -> Viewer:
-    listener = request.app[LISTENER]
-    guest = None if listener.owners else listener.guest(request)
-    if "screen" in request.query or (anonymous and not listener.owners and not guest):
+    listener, screen = request.app[LISTENER], "screen" in request.query
+    if screen and listener.moderates(request):
         return Viewer("", "", None)
     if listener.owners:
         return channel.presence.viewer(OWNER, listener.app.owner_name, SeatKind.OWNER)
+    guest = listener.guest(request)
+    if screen or (anonymous and not guest):
+        return Viewer("", "", None)
     if guest is None:
         raise Refusal("Forbidden", "Give your name first, on the room's front page.")
     return channel.presence.viewer(*guest, SeatKind.GUEST)
 
 
-def _check_capacity(request: web.Request, viewer: Viewer) -> None:
-    app, owners, _ = request.app[LISTENER]
-    if not owners and app.room.connected >= app.room.capacity + bool(viewer.clients):
-        raise Refusal("Full", f"This room is full: {app.room.capacity} guests fit. Try again later.")
+def _moderates(request: web.Request, viewer: Viewer) -> bool:
+    """A moderator who plays does so as a guest."""
+    return viewer.kind is None and request.app[LISTENER].moderates(request)
+
+
+def _make_place(request: web.Request, channel: Channel, viewer: Viewer) -> None:
+    listener = request.app[LISTENER]
+    if not (listener.owners or _moderates(request, viewer)):
+        listener.app.places.find(channel, viewer)
+        viewer.address = listener.address_of(request)
+
+
+def _note_lost_upgrade(request: web.Request) -> None:
+    """The sign of a proxy that drops the Upgrade header, as nginx does unless told otherwise."""
+    room = request.app[LISTENER].app.room
+    if room.proxied and "Sec-WebSocket-Key" in request.headers:
+        lost = "Upgrade" not in request.headers
+        if lost and not room.proxy_drops_upgrade:
+            log.warning(NO_UPGRADE)
+        room.proxy_drops_upgrade = lost
+
+
+def _client(request: web.Request, viewer: Viewer) -> Client:
+    return Client(viewer, request.app[LISTENER].owners, monotonic(), moderates=_moderates(request, viewer))
 
 
 def _seq(request: web.Request) -> int | None:
@@ -51,14 +79,24 @@ async def websocket(request: web.Request) -> web.StreamResponse:
     app, owners, _ = request.app[LISTENER]
     channel = await channel_of(request)
     viewer, seq = _viewer(request, channel), _seq(request)
-    _check_capacity(request, viewer)
+    if not owners:
+        _note_lost_upgrade(request)
+    _make_place(request, channel, viewer)
     socket = web.WebSocketResponse(
         timeout=1, autoping=False, compress=False, max_msg_size=MAX_FRAME_BYTES + 1
     )
     await socket.prepare(request)
     if request.transport is None:
         return socket
-    client = SocketClient(viewer, owners, monotonic(), socket, request.transport)
+    client = SocketClient(
+        viewer,
+        owners,
+        monotonic(),
+        socket,
+        request.transport,
+        moderates=_moderates(request, viewer),
+        compact="compact" in request.query,
+    )
     try:
         channel.open(client, seq, request.query.get("sent"))
         while not client.closed:
@@ -89,8 +127,8 @@ def _polling_client(viewer: Viewer) -> Client | None:
 
 
 def _opened(request: web.Request, channel: Channel, viewer: Viewer) -> Client:
-    _check_capacity(request, viewer)
-    client = Client(viewer, request.app[LISTENER].owners, monotonic())
+    _make_place(request, channel, viewer)
+    client = _client(request, viewer)
     channel.open(client, _seq(request), request.query.get("sent"))
     return client
 
@@ -131,7 +169,7 @@ async def state(request: web.Request) -> web.Response:
     app, owners, _ = request.app[LISTENER]
     channel, now = await channel_of(request), monotonic()
     viewer = _viewer(request, channel, anonymous=True)
-    client = _polling_client(viewer) or Client(viewer, owners, now)
+    client = _polling_client(viewer) or _client(request, viewer)
     channel.hear(client, now)
     channel.freshen(client)
     body = channel.view.state(client)
@@ -147,7 +185,7 @@ async def state(request: web.Request) -> web.Response:
 async def events(request: web.Request) -> web.Response:
     channel = await channel_of(request)
     viewer = _viewer(request, channel, anonymous=True)
-    client = _polling_client(viewer) or Client(viewer, request.app[LISTENER].owners, monotonic())
+    client = _polling_client(viewer) or _client(request, viewer)
     client.seq = _seq(request) or channel.view.events.rally_seq
     client.send(*channel.view.unsent_events(client))
     response = _outbox(client)
@@ -159,4 +197,4 @@ async def events(request: web.Request) -> web.Response:
 async def recent_chat(request: web.Request) -> web.Response:
     request.app[LISTENER].guest(request)  # Refuses one who was removed.
     view = (await channel_of(request)).view
-    return reply({"seq": view.events.seq, "lines": view.recent_chat()})
+    return reply({"seq": view.events.seq, "lines": view.recent_chat(screen="screen" in request.query)})

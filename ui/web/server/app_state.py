@@ -9,10 +9,12 @@ from aiohttp import web
 from node.api.game import GameApi
 from node.api.node import NodeApi
 from node.errors import Problem
+from node.net.address import plain_host
 from ui.web.guests.guest_url import GuestUrl
 from ui.web.guests.host_settings import Room
 from ui.web.guests.logo import Logo
 from ui.web.server.capacity import Collector, make_room
+from ui.web.server.places import Places
 from ui.web.stream.channel import Channel
 from ui.web.stream.commands import built_in_hooks
 from ui.web.stream.frames import Json
@@ -21,6 +23,7 @@ from zomes.api.errors import Refusal
 from zomes.api.game import OWNER
 
 LISTING_PATIENCE_S = 1.5
+MAX_ADDRESS_CHARS = 45
 COOKIE_AGE_S = 30 * 24 * 3600
 REMOVED = "The host has removed you from this room."
 
@@ -34,6 +37,7 @@ class AppState:
         self.collector = Collector()
         self.guest_url: GuestUrl | None = None
         self.channels: dict[bytes, Channel] = {}
+        self.places = Places(self.room, self.channels.values())
         self._listing: asyncio.Task[None] | None = None
         self._listed: list[Json] = []
         node.on_closed = self._close_channel
@@ -109,6 +113,11 @@ class Listener(NamedTuple):
         if guest and guest[0] in self.app.room.removed:
             raise Refusal("Removed", REMOVED)
         return guest
+
+    def address_of(self, request: web.Request) -> str:
+        """A proxy adds what it saw to the end of the header."""
+        forwarded = request.headers.get("X-Forwarded-For") if self.app.room.proxied else None
+        return plain_host((forwarded or request.remote or "").rpartition(",")[2].strip()[:MAX_ADDRESS_CHARS])
 
     def moderates(self, request: web.Request) -> bool:
         """Whether the request may use the host's controls."""

@@ -1,12 +1,10 @@
 """One game's open pages: greets them, keeps them up to date, and notices those that vanish.
 
-The owner's pages and a few projectors get every turn. Phones take turns in a ring, which goes round more
-slowly as it grows, so the frames sent in one tick stay few and an acknowledgement never waits long.
+The owner's pages and a few projectors get every turn. Phones get what the pacer gives them.
 """
 
 import asyncio
-from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from time import monotonic
 
 from aiohttp import WSCloseCode
@@ -17,7 +15,9 @@ from node.rate_limit import RateLimit
 from ui.web.guests.host_settings import Room
 from ui.web.server.capacity import CROWD
 from ui.web.stream.clients import Client, Viewer
+from ui.web.stream.compact import AID
 from ui.web.stream.frames import Json, describe, frame
+from ui.web.stream.pacer import AT_ONCE, Pacer
 from ui.web.stream.presence import Presence
 from ui.web.stream.view import GUESTS_ROSTER, GameView, shown_id
 from zomes.api.errors import Refusal
@@ -25,9 +25,6 @@ from zomes.api.errors import Refusal
 TICK_MS = 33
 RESTING_TICK_MS = 100
 EMPTY_TICK_MS = 5000
-RING_FRAMES_PER_S = 4000
-FEWEST_FRAMES_PER_S = 4.2
-VISITS_AT_ONCE = 200
 MAX_FAST_SCREENS = 8
 MAX_CLIENTS_PER_GUEST = 4
 PING_AFTER_S = 2
@@ -48,15 +45,14 @@ class Channel:
         self.room = room
         self._on_reconnect = on_reconnect
         self.game_id = game.id.hex()
-        self.presence = Presence(node, game)
+        self.presence = Presence(node, game, room)
         self.view = GameView(game, node.agent, room)
         self.clients: set[Client] = set()
         self.chats = RateLimit(4, 30)
         self.hints = {"L": RateLimit(4, 16), "R": RateLimit(4, 16)}
-        self._fast: deque[Client] = deque()
-        self._ring: deque[Client] = deque()
-        self._owed = 0.0  # Visits of the ring that are due.
-        self._crowded = self._turning = False
+        self._fast: set[Client] = set()
+        self._pacer = Pacer()
+        self._serving = False
         self._ticked = monotonic()
         self._timer = asyncio.get_running_loop().call_later(0, self._tick)
         if self.game_id in room.settings.stopped:
@@ -93,7 +89,9 @@ class Channel:
         client.close(WSCloseCode.POLICY_VIOLATION if why else WSCloseCode.GOING_AWAY)
         if client in self.clients:
             self.clients.remove(client)
-            self.room.connected -= not client.owners
+            self._fast.discard(client)
+            self._pacer.discard(client)
+            self._count(client, -1)
             self.presence.depart(client)
             self.game.watchers.discard(client)
 
@@ -104,16 +102,27 @@ class Channel:
             if client.move is not None:
                 self.presence.send_move(client.viewer)
 
-    def flush(self, client: Client, ending: bytes = b"}") -> None:
-        """Send a client what it lacks. Another `ending` adds top-level fields, and forces a frame."""
-        view = self.view
-        shown = client.shown
+    def acknowledge(self, client: Client) -> None:
+        self._pacer.acknowledged(client, client.heard)
+        self.flush(client, client.viewer.aid)
+
+    def flush(self, client: Client, aid: int | None = None) -> None:
+        """Send a client what it lacks. An `aid` forces a frame."""
+        view, shown, version = self.view, client.shown, client.version
         members = view.changes(client)
-        events = view.unsent_events(client) if client.seq != view.events.seq else ()
-        if members or ending != b"}":
-            client.send(*events, b'{"event":"pong/diff","data":{%b}%b' % (members, ending))
-        elif events:
+        if client.seq != view.events.seq and (events := view.unsent_events(client)):
             client.send(*events)
+        if client.compact and (motion := view.blocks[client.audience].motion):
+            if members:
+                client.send(b'{"event":"pong/diff","data":{%b}}' % members)
+            if aid is not None:
+                client.send_motion(motion + AID.pack(aid))
+            elif version != client.version:
+                client.send_motion(motion)
+        elif aid is not None:
+            client.send(b'{"event":"pong/diff","data":{%b},"aid":%d}' % (members, aid))
+        elif members:
+            client.send(b'{"event":"pong/diff","data":{%b}}' % members)
         if shown is not client.shown:
             self.presence.note(client.viewer)
 
@@ -128,10 +137,20 @@ class Channel:
             self._timer = asyncio.get_running_loop().call_later(0, self._tick)
         self.clients.add(client)
         self.game.watchers.add(client)
-        self.room.connected += not client.owners
+        self._count(client, 1)
         self.presence.arrive(client)
-        fast = client.owners or (viewer.kind is None and len(self._fast) < MAX_FAST_SCREENS)
-        (self._fast if fast else self._ring).append(client)
+        if client.hosts or (viewer.kind is None and len(self._fast) < MAX_FAST_SCREENS):
+            self._fast.add(client)
+        else:
+            self._pacer.add(client, client.heard)
+
+    def _count(self, client: Client, change: int) -> None:
+        room, viewer = self.room, client.viewer
+        room.connected += change * (not client.owners)
+        if viewer.is_guest:
+            room.pages_of[viewer.id] += change
+            if not room.pages_of[viewer.id]:
+                del room.pages_of[viewer.id]
 
     def _resume(self, client: Client, sent: str | None, missed: int) -> Json:
         viewer, game = client.viewer, self.game
@@ -156,43 +175,33 @@ class Channel:
         self._timer = asyncio.get_running_loop().call_later(self._until_next_tick_ms() / 1000, self._tick)
         self.presence.tick(now)
         if not self.clients:
-            self._fast.clear()
-            self._ring.clear()
             return
         self.view.refresh()
-        self._visit(self._fast, len(self._fast), now, False)
-        size = len(self._ring)
-        self._owed = min(self._owed + elapsed * max(RING_FRAMES_PER_S, size * FEWEST_FRAMES_PER_S), size)
-        self._crowded = self._owed < size
-        if not self._turning:
-            self._turn_ring()
+        self._visit(list(self._fast), now)
+        self._pacer.accrue(elapsed)
+        if not self._serving:
+            self._serve_phones()
 
-    def _turn_ring(self) -> None:
-        """Pay the visits owed a few at a time, and let waiting input in between."""
-        visits = min(int(self._owed), VISITS_AT_ONCE, len(self._ring))
-        self._owed -= visits
-        self._turning = visits == VISITS_AT_ONCE
-        if self._turning:
-            asyncio.get_running_loop().call_soon(self._turn_ring)
-        self._visit(self._ring, visits, monotonic(), self._crowded)
+    def _serve_phones(self) -> None:
+        """A few at a time, to let waiting input in between."""
+        now = monotonic()
+        due = self._pacer.take(now)
+        self._serving = len(due) == AT_ONCE
+        if self._serving:
+            asyncio.get_running_loop().call_soon(self._serve_phones)
+        self._visit(due, now)
 
     def _until_next_tick_ms(self) -> int:
         if not self.clients:
             return RESTING_TICK_MS if self.presence.busy else EMPTY_TICK_MS
-        if not self.game.found or (self.game.resting and not self._ring):
+        if not self.game.found or (self.game.resting and not self._pacer):
             return RESTING_TICK_MS
         return self.game.until_next_frame_ms(TICK_MS)
 
-    def _visit(self, ring: deque[Client], count: int, now: float, crowded: bool) -> None:
-        for _ in range(count):
-            client = ring.popleft()
-            if client.closed:
-                continue
-            ring.append(client)
-            # In a crowd, the state that came with an acknowledgement stands in for this frame.
-            if not (client.acked and crowded) and client.ready():
+    def _visit(self, clients: Iterable[Client], now: float) -> None:
+        for client in clients:
+            if client.ready():
                 self.flush(client)
-            client.acked = False
             if now - client.heard > PING_AFTER_S:
                 self._mind_silence(client, now)
 

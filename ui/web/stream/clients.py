@@ -2,6 +2,7 @@
 
 import asyncio
 import struct
+from time import monotonic
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
@@ -11,11 +12,17 @@ from zomes.api.game import GoTo, Person, SeatKind
 MAX_UNSENT_BYTES = 64 * 1024
 FINAL = 0x80
 PING = bytes([FINAL | WSMsgType.PING, 0])
+SHORT_BINARY = [bytes([FINAL | WSMsgType.BINARY, size]) for size in range(126)]
+
+
+def audience(*, hosts: bool, screen: bool) -> int:
+    """Numbers the four kinds of page that see different state blocks."""
+    return hosts + 2 * screen
 
 
 class Viewer:
     __slots__ = (
-        *("aid", "chats", "frames", "hints", "id", "joining", "kind"),
+        *("address", "aid", "came", "chats", "frames", "hints", "id", "joining", "kind"),
         *("last_command", "clients", "name", "remembered", "seq"),
     )
 
@@ -25,6 +32,9 @@ class Viewer:
         self.kind = kind
         """None for a projector, which can only watch."""
         self.clients: list[Client] = []
+        self.came = monotonic()
+        self.address = ""
+        """That of a guest's newest page. Behind a proxy it is hearsay, and only shown to the host."""
         self.aid = 0
         self.last_command: str | None = None
         self.joining: asyncio.Future[str] | None = None
@@ -45,20 +55,24 @@ class Client:
     """A page that polls: what it is sent waits in `outbox` for the reply."""
 
     __slots__ = (
-        *("acked", "away", "closed", "heard", "lapsed", "move", "outbox"),
+        *("audience", "away", "closed", "compact", "heard", "hosts", "lapsed", "move", "outbox"),
         *("owners", "pinged", "seq", "shown", "version", "viewer"),
     )
 
-    def __init__(self, viewer: Viewer, owners: bool, now: float) -> None:
+    def __init__(self, viewer: Viewer, owners: bool, now: float, *, moderates: bool = False) -> None:
         self.viewer = viewer
         self.owners = owners
         """Whether it came through the owner's listener."""
+        self.hosts = owners or moderates
+        self.audience = audience(hosts=self.hosts, screen=viewer.kind is None)
+        self.compact = False
+        """Whether it asked for the motion in binary frames."""
         self.heard = self.pinged = now
         self.version = self.seq = 0
         self.shown: Person | str | None = None
         """What its own block was last made from: the seat's person, or a spectator's name."""
         self.move: int | GoTo | None = None
-        self.acked = self.away = self.lapsed = self.closed = False
+        self.away = self.lapsed = self.closed = False
         self.outbox: list[bytes] = []
 
     def ready(self) -> bool:
@@ -67,6 +81,9 @@ class Client:
 
     def send(self, *frames: bytes) -> None:
         self.outbox += frames
+
+    def send_motion(self, motion: bytes) -> None:
+        raise NotImplementedError("Only a socket can be compact.")
 
     def ping(self) -> None:
         """Polling is its own sign of life."""
@@ -87,8 +104,12 @@ class SocketClient(Client):
         now: float,
         socket: web.WebSocketResponse,
         transport: asyncio.Transport,
+        *,
+        moderates: bool,
+        compact: bool,
     ) -> None:
-        super().__init__(viewer, owners, now)
+        super().__init__(viewer, owners, now, moderates=moderates)
+        self.compact = compact
         self._socket = socket
         self._transport = transport
 
@@ -97,6 +118,9 @@ class SocketClient(Client):
 
     def send(self, *frames: bytes) -> None:
         self._write(_wire(frames[0]) if len(frames) == 1 else b"".join(map(_wire, frames)))
+
+    def send_motion(self, motion: bytes) -> None:
+        self._write(SHORT_BINARY[len(motion)] + motion)
 
     def ping(self) -> None:
         self._write(PING)

@@ -11,10 +11,10 @@ from ui.web.stream.clients import Client
 from ui.web.stream.frames import Json, describe, frame, parse_object
 from ui.web.stream.hooks import Command, Hooks
 from ui.web.stream.presence import report_failure
-from zomes.api.arguments import court_y
+from zomes.api.arguments import court_y, tidy_text
 from zomes.api.errors import Refusal, bad_request
 from zomes.api.game import OWNER, GoTo
-from zomes.chat import MAX_LINE_CHARS
+from zomes.chat import MAX_LINE_BYTES, MAX_LINE_CHARS
 
 FLOOD = 500
 """A viewer that has this many frames refused for their rate is disconnected."""
@@ -53,7 +53,7 @@ def handle(hooks: Hooks, channel: Channel, client: Client, text: str | bytes) ->
         if not locks and type(message.get("id")) is str:
             about = {"id": message["id"][:MAX_ID_CHARS]}
         if locks and not _is_new(client, message.get("id")):
-            return _acknowledge(channel, client)
+            return channel.acknowledge(client)
         if not within_rate:
             raise Refusal("RateLimited", "Too many commands; slow down.")
         if viewer.kind is None and command is not PING:
@@ -71,7 +71,7 @@ def handle(hooks: Hooks, channel: Channel, client: Client, text: str | bytes) ->
         client.send(frame("pong/error", describe(error), **({"aid": viewer.aid} if locks else about)))
     else:
         if locks:
-            _acknowledge(channel, client)
+            channel.acknowledge(client)
 
 
 def _is_new(client: Client, command_id: object) -> bool:
@@ -83,11 +83,6 @@ def _is_new(client: Client, command_id: object) -> bool:
     viewer.aid += 1
     viewer.last_command = known_as
     return True
-
-
-def _acknowledge(channel: Channel, client: Client) -> None:
-    client.acked = True
-    channel.flush(client, b',"aid":%d}' % client.viewer.aid)
 
 
 def _join(channel: Channel, client: Client, _: Json) -> None:
@@ -161,6 +156,8 @@ def _chat(hooks: Hooks, channel: Channel, client: Client, data: Json) -> object:
             raise Refusal("NotFound", f"There is no command /{name[:MAX_ID_CHARS]}. {advice}")
     if not channel.room.settings.chat:
         raise Refusal("ChatOff", "The host has switched chat off.")
+    if client.viewer.is_guest:
+        hooks.moderate("line", tidy_text(text, "message", MAX_LINE_CHARS, MAX_LINE_BYTES))
     if not (client.owners or channel.chats.take(now)):
         raise Refusal("RateLimited", "The chat is busy. Try again in a moment.")
     return channel.game.say(client.viewer.id, client.viewer.name, text)

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import orjson
 
+from ui.web.stream import compact
 from ui.web.stream.frames import Json, frame
 
 MAX_EVENTS = 256
@@ -22,31 +23,40 @@ class StateBlocks:
         self.version = 0
         self._values: Json = {}
         self._encoded: dict[str, tuple[int, bytes]] = {}
-        self._since: dict[int, bytes] = {}
+        self._since: tuple[dict[int, bytes], dict[int, bytes]] = {}, {}
+        self.motion = b""
+        """The compact frame; empty until the game is found."""
 
     def publish(self, blocks: Mapping[str, object]) -> None:
         changed = [name for name in blocks if name not in self._values or self._values[name] != blocks[name]]
         if not changed:
             return
         self.version += 1
-        self._since.clear()
+        self._since = {}, {}
         for name in changed:
             self._values[name] = blocks[name]
             self._encoded[name] = self.version, orjson.dumps({name: blocks[name]})[1:-1]
+        self.motion = compact.pack(self._values) if self._values.get("ball") else b""
 
-    def changed_since(self, version: int) -> bytes:
+    def changed_since(self, version: int, without_motion: bool = False) -> bytes:
         """The members of a JSON object, without its braces, so that a viewer's own block can be added."""
-        members = self._since.get(version)
+        members = self._since[without_motion].get(version)
         if members is None:
-            members = b",".join([text for changed, text in self._encoded.values() if changed > version])
-            self._since[version] = members
+            left_out = compact.BLOCKS if without_motion and self.motion else ()
+            members = self._since[without_motion][version] = b",".join(
+                text
+                for name, (changed, text) in self._encoded.items()
+                if changed > version and name not in left_out
+            )
         return members
 
 
 class LoggedEvent(NamedTuple):
-    seq: int
     only_team: str | None
     frame: bytes
+    safe_frame: bytes
+    """Without anything that a guest typed. An empty frame is not sent."""
+    typed: bool
 
 
 class EventLog:
@@ -57,23 +67,34 @@ class EventLog:
         self.rally_seq = seq
         """The last event before the current rally."""
         self._log: deque[LoggedEvent] = deque(maxlen=MAX_EVENTS)
-        self._after: dict[tuple[int, str | None], tuple[bytes, ...]] = {}
+        self._after: dict[tuple[int, str | None, bool], tuple[bytes, ...]] = {}
 
-    def add(self, event: str, data: object, only_team: str | None = None) -> None:
-        self.seq += 1
-        self._after.clear()
-        self._log.append(LoggedEvent(self.seq, only_team, frame(event, data, seq=self.seq)))
+    def add(self, event: str, data: object) -> None:
+        """For one that holds nothing that a guest typed."""
+        self._append(LoggedEvent(None, whole := frame(event, data, seq=self.seq + 1), whole, typed=False))
 
-    def after(self, seq: int, team: str | None) -> tuple[bytes, ...]:
+    def add_typed(self, event: str, data: object, safe_data: object, only_team: str | None = None) -> None:
+        """A safe screen gets `safe_data` in its place or, if that is None, nothing."""
+        safe = b"" if safe_data is None else frame(event, safe_data, seq=self.seq + 1)
+        self._append(LoggedEvent(only_team, frame(event, data, seq=self.seq + 1), safe, typed=True))
+
+    def after(self, seq: int, team: str | None, safe: bool) -> tuple[bytes, ...]:
         """What a viewer on `team` may see of the events after `seq`."""
         count = max(min(self.seq - seq, len(self._log)), 0)
-        frames = self._after.get((count, team))
+        frames = self._after.get((count, team, safe))
         if frames is None:
             newest = (self._log[-back] for back in range(count, 0, -1))
-            frames = tuple(event.frame for event in newest if event.only_team in (None, team))
-            self._after[count, team] = frames
+            visible = (e.safe_frame if safe else e.frame for e in newest if e.only_team in (None, team))
+            frames = self._after[count, team, safe] = tuple(filter(None, visible))
         return frames
 
-    def forget(self) -> None:
-        self._log.clear()
+    def forget_typed(self) -> None:
+        """What the host wants off the pages must not come back with a phone that reconnects."""
+        gone = LoggedEvent(None, b"", b"", typed=False)
+        self._log = deque((gone if event.typed else event for event in self._log), MAX_EVENTS)
         self._after.clear()
+
+    def _append(self, event: LoggedEvent) -> None:
+        self.seq += 1
+        self._after.clear()
+        self._log.append(event)

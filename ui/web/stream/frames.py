@@ -17,6 +17,7 @@ STATUS_OF = {
     "Locked": 403,
     "Removed": 403,
     "TurnedAway": 403,
+    "Declined": 403,
     "NotFound": 404,
     "Busy": 409,
     "RateLimited": 429,

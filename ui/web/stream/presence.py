@@ -11,7 +11,9 @@ from typing import Any
 from node.api.game import GameApi
 from node.api.node import NodeApi
 from node.errors import Problem
+from ui.web.guests.host_settings import Room
 from ui.web.guests.saved_seats import SavedSeats
+from ui.web.guests.seat_cap import SeatCap
 from ui.web.guests.sitting_out import SavedSittingOut
 from ui.web.stream.clients import Client, Viewer
 from ui.web.stream.frames import describe, frame
@@ -29,11 +31,12 @@ log = logging.getLogger(__name__)
 
 
 class Presence:
-    def __init__(self, node: NodeApi, game: GameApi) -> None:
+    def __init__(self, node: NodeApi, game: GameApi, room: Room) -> None:
         self._game = game
         self._seats = game.seats
         self.saved = SavedSeats(node, game.id.hex())
         self._sitting_out = SavedSittingOut(node, game)
+        self._cap = SeatCap(room, self.is_seated)
         self.viewers: dict[str, Viewer] = {}
         # Each in the order of its deadlines, which are the values.
         self._fading: OrderedDict[Viewer, float] = OrderedDict()
@@ -45,6 +48,9 @@ class Presence:
     @property
     def busy(self) -> bool:
         return bool(self._fading)
+
+    def is_seated(self, viewer: Viewer) -> bool:
+        return bool(viewer.joining or self._seats.person(viewer.id))
 
     def viewer(self, seat_id: str, name: str, kind: SeatKind) -> Viewer:
         viewer = self.viewers.get(seat_id)
@@ -75,6 +81,13 @@ class Presence:
         self._absent_seated.pop(viewer, None)
         self._absent_watching.pop(viewer, None)
         viewer.remembered = True
+        try:
+            if self.is_seated(viewer):  # From before a restart, another game or another network.
+                self._claim(viewer)
+        except Refusal as refusal:
+            client.send(frame("pong/error", describe(refusal)))
+            self._seats.remove(viewer.id)
+            self.saved.strike(viewer.id)
         self.note(viewer)
 
     def depart(self, client: Client) -> None:
@@ -87,8 +100,9 @@ class Presence:
 
     def join(self, client: Client) -> None:
         viewer = client.viewer
-        if viewer.joining or self._seats.person(viewer.id):
+        if self.is_seated(viewer):
             return
+        self._claim(viewer)
 
         def joined(_: object) -> None:
             viewer.joining = None
@@ -135,6 +149,7 @@ class Presence:
         """Forget a guest, and free their seat."""
         self._seats.remove(viewer.id)
         self.saved.strike(viewer.id)
+        self._cap.release(viewer)
         self.viewers.pop(viewer.id, None)
         for waiting in (self._fading, self._absent_seated, self._absent_watching):
             waiting.pop(viewer, None)
@@ -152,6 +167,10 @@ class Presence:
         with suppress(Problem):  # A full disk is reported where it stops play; the seats are saved later.
             self.saved.save()
             self._sitting_out.save()
+
+    def _claim(self, viewer: Viewer) -> None:
+        if absent := self._cap.claim(viewer):
+            self.dismiss(absent)
 
     def _mark_absent(self, viewer: Viewer) -> None:
         if viewer.id == OWNER or self.viewers.get(viewer.id) is not viewer:

@@ -17,6 +17,10 @@ from ui.web.stream.hooks import MAX_RESUME_BYTES, Command, Hooks
 from zomes.api.errors import Refusal
 
 MAX_FRAME_BYTES = 4000  # What a guest's frames are promised to fit in.
+DECLINED = {
+    "name": "That name is not allowed here. Choose another.",
+    "line": "That line is not allowed here.",
+}
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +38,7 @@ def follow_scripts(hooks: Hooks, library: Library) -> None:
                 _offer(hooks.chat_commands, name, partial(_handle, slot, chat_handler), slot)
 
     hooks.reconnect = partial(_reconnect, library)
+    hooks.moderate = partial(_moderate, library)
     library.on_change = refresh
     refresh()
 
@@ -72,6 +77,16 @@ def _reconnect(library: Library, channel: Channel, viewer: Viewer, resume: Json)
                 return False
             added |= fields
     return added
+
+
+def _moderate(library: Library, kind: Literal["name", "line"], text: str) -> None:
+    for slot, script in library.scripts():
+        try:
+            if script.on_moderate and slot.run(script.on_moderate, kind, text, read=lambda v: v is False):
+                raise Refusal("Declined", DECLINED[kind])
+        except Refusal as refusal:
+            if refusal.code not in ("ScriptFailed", "ScriptOff"):  # A broken script must not lock people out.
+                raise Refusal("Declined", refusal.message) from None
 
 
 def _fields(resume: Json, value: object) -> Json | Literal[False]:

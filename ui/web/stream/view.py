@@ -9,10 +9,10 @@ from node.api.game import GameApi
 from node.api.snapshots import Scene
 from node.rate_limit import RateLimit
 from ui.web.guests.host_settings import Room
-from ui.web.stream.clients import Client, Viewer
+from ui.web.stream.clients import Client, Viewer, audience
 from ui.web.stream.feed import EventLog, StateBlocks
 from ui.web.stream.frames import Json
-from zomes.api.events import ChatLine, Event, Hint, Point
+from zomes.api.events import ChatLine, Event, Hint, Join, Leave, Point, Unsay
 from zomes.api.game import OWNER, Person, SeatKind
 
 ROSTER_EVERY_S = 0.25
@@ -20,11 +20,17 @@ OWNERS_ROSTER = 24
 GUESTS_ROSTER = 5
 """Names per team. Five of the longest, twice, leave a guest's whole state under 4 kB."""
 HIDDEN_NAME = "Player"
+UNNAMED_LEAVES_S = 3
+"""After a removal: other halls hear a moment later that the seat has gone, and must not name it then."""
 NO_GAME: Json = dict.fromkeys(("game", *Scene.__annotations__, "roster"))
 
 
 def shown_id(agent: bytes, seat_id: str) -> str:
     return agent.hex()[:12] if seat_id == OWNER else seat_id
+
+
+def _safe(player: Json) -> Json:
+    return player | {"name": HIDDEN_NAME} if player["kind"] == SeatKind.GUEST else player
 
 
 class GameView:
@@ -33,8 +39,9 @@ class GameView:
         self._agent = agent
         self._room = room
         self._person = game.seats.person
-        self._blocks = StateBlocks(), StateBlocks()  # For the guests' listener, and for the owner's.
-        self.refreshed = self._roster_refreshed = 0.0
+        self.blocks = [StateBlocks() for _ in range(4)]
+        """By audience."""
+        self.refreshed = self._roster_refreshed = self._name_leaves_from = 0.0
         self.roster: dict[str, list[Json]] = {}
         # Numbers start from the time, so that a page from before a restart has missed them all.
         self.events = EventLog(time.time_ns() // 1_000_000)
@@ -49,12 +56,10 @@ class GameView:
     def refresh(self, *, wholly: bool = False) -> None:
         now = self.refreshed = monotonic()
         game, room, settings = self._game, self._room, self._room.settings
-        guests, owners = self._blocks
         shared: Json = {**(game.scene() if game.found else NO_GAME), "status": game.status()}
         if game.found and (wholly or now - self._roster_refreshed >= ROSTER_EVERY_S or not self.roster):
             self._roster_refreshed, self.roster, shared["game"] = now, self._read_roster(), game.info()
-            owners.publish({"roster": self.roster})
-            guests.publish({"roster": {team: few[:GUESTS_ROSTER] for team, few in self.roster.items()}})
+            self._publish_roster()
         starts_in = game.countdown_ms()
         party = {
             "phase": settings.stopped.get(game.id.hex(), "starting" if starts_in else "playing"),
@@ -62,11 +67,13 @@ class GameView:
             "locked": settings.locked,
             "hideNames": settings.hide_names,
             "chat": settings.chat,
+            "showText": settings.show_text,
             "url": room.url,
             "movedTo": settings.moved.get(game.id.hex()),
         }
-        guests.publish(shared | {"party": party})
-        owners.publish(shared | {"party": party | {"guests": room.connected, "capacity": room.capacity}})
+        for hosts, its_party in (False, party), (True, party | room.for_hosts()):
+            for screen in False, True:
+                self.blocks[audience(hosts=hosts, screen=screen)].publish(shared | {"party": its_party})
 
     def name_of(self, viewer: Viewer) -> str:
         return (self._person(viewer.id) or viewer).name
@@ -77,34 +84,64 @@ class GameView:
 
     def state(self, client: Client) -> bytes:
         """The whole state, as a JSON object. It leaves the client's place in the feed alone."""
-        return b"{%b,%b}" % (self._blocks[client.owners].changed_since(0), self._own_block(client.viewer))
+        return b"{%b,%b}" % (self.blocks[client.audience].changed_since(0), self._own_block(client.viewer))
 
     def start(self, client: Client) -> bytes:
         """The `pong/state` frame, from which the client's diffs then follow."""
-        client.version = self._blocks[client.owners].version
+        client.version = self.blocks[client.audience].version
         client.shown = self._person(client.viewer.id) or client.viewer.name
         return b'{"event":"pong/state","data":%b,"seq":%d}' % (self.state(client), client.seq)
 
     def changes(self, client: Client) -> bytes:
         """The members of the client's next diff, which count as sent."""
-        blocks, viewer = self._blocks[client.owners], client.viewer
-        members, client.version = blocks.changed_since(client.version), blocks.version
+        blocks, viewer = self.blocks[client.audience], client.viewer
+        members, client.version = blocks.changed_since(client.version, client.compact), blocks.version
         if (shown := self._person(viewer.id) or viewer.name) is client.shown:
             return members
         client.shown, own = shown, self._own_block(viewer)
         return b"%b,%b" % (members, own) if members else own
 
     def unsent_events(self, client: Client) -> tuple[bytes, ...]:
-        frames = self.events.after(client.seq, self.side_of(client.viewer))
+        safe = client.viewer.kind is None and not self._room.settings.show_text
+        frames = self.events.after(client.seq, self.side_of(client.viewer), safe)
         client.seq = client.viewer.seq = self.events.seq
         return frames
 
-    def recent_chat(self) -> list[Json]:
-        if not (self._room.settings.chat and self._game.found):
+    def recent_chat(self, *, screen: bool) -> list[Json]:
+        if not self._room.settings.chat:
             return []
-        if self._recent_chat is None:
+        safe = screen and not self._room.settings.show_text
+        return [self._masked(line) for line in self.recent_lines() if not safe or self._is_hosts(line)]
+
+    def recent_lines(self) -> list[ChatLine]:
+        if self._recent_chat is None and self._game.found:
             self._recent_chat = self._game.recent_chat()
-        return list(map(self._masked, self._recent_chat))
+        return [line for line in self._recent_chat or () if not self._is_removed(line)]
+
+    def take_back_text(self) -> None:
+        """Have every page drop the names and lines that it was sent, and read the chat again."""
+        self._name_leaves_from = monotonic() + UNNAMED_LEAVES_S
+        self.events.forget_typed()
+        self._recap()
+
+    def _recap(self) -> None:
+        self._recent_chat = None
+        self.events.add("pong/recap", {})
+
+    def _is_hosts(self, line: ChatLine) -> bool:
+        return line.speaker == (self._agent, OWNER)
+
+    def _is_removed(self, line: ChatLine) -> bool:
+        return line.speaker[1] in self._room.removed and line.speaker[0] == self._agent
+
+    def _publish_roster(self) -> None:
+        for screen in False, True:
+            roster = self.roster
+            if screen and not self._room.settings.show_text:
+                roster = {team: list(map(_safe, rows)) for team, rows in roster.items()}
+            few = {team: rows[:GUESTS_ROSTER] for team, rows in roster.items()}
+            self.blocks[audience(hosts=True, screen=screen)].publish({"roster": roster})
+            self.blocks[audience(hosts=False, screen=screen)].publish({"roster": few})
 
     def _read_roster(self) -> dict[str, list[Json]]:
         """Each team's first few players: nodes' owners and bots, then guests."""
@@ -137,14 +174,26 @@ class GameView:
         return data | {"name": HIDDEN_NAME} if self._room.settings.hide_names and "name" in data else data
 
     def _hear(self, event: Event) -> None:
+        if isinstance(event, Unsay):
+            return self.take_back_text()
+        if event.type == "chat-backfill":
+            return self._recap()
         if isinstance(event, ChatLine):
             self._recent_chat = None
-            if not self._room.settings.chat:
+            if not self._room.settings.chat or self._is_removed(event):
                 return
+        if isinstance(event, Leave) and event.kind == SeatKind.GUEST and monotonic() < self._name_leaves_from:
+            return
         if event.type in self._news and not self._news[event.type].take(monotonic()):
             return
-        self.events.add(
-            f"pong/{event.type}", self._masked(event), event.team if isinstance(event, Hint) else None
-        )
+        name, data = f"pong/{event.type}", self._masked(event)
+        if isinstance(event, Join):
+            self.events.add_typed(name, data, _safe(data))
+        elif isinstance(event, ChatLine):
+            self.events.add_typed(name, data, data if self._is_hosts(event) else None)
+        elif isinstance(event, Hint):
+            self.events.add_typed(name, data, None, event.team)
+        else:
+            self.events.add(name, data)
         if isinstance(event, Point):
             self.events.rally_seq = self.events.seq

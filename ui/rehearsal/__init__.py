@@ -1,0 +1,1 @@
+"""Pretend phones, for `rehearse` and the crowd benchmark."""
