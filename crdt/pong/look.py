@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from crdt.codec import Invalid, array, is_printable, text
+from crdt.typed_text import is_blank
 
 Pair = tuple[str, str]
 
@@ -60,7 +61,8 @@ def _pair(value: object, tidy: Callable[[str], str | None], advice: str) -> Pair
 
 def _name(typed: str) -> str | None:
     name = " ".join(typed.split())
-    return name if len(name) <= MAX_NAME_CHARS and all(map(is_printable, name)) else None
+    fits = len(name) <= MAX_NAME_CHARS and all(map(is_printable, name))
+    return name if fits and not is_blank(name) else None
 
 
 def _colour(typed: str) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from crdt.codec import Invalid, array, integer
 from crdt.pong import look
+from crdt.typed_text import quoted
 
 RULES_FORMAT = 2
 UNIT = 10**9
@@ -142,7 +143,7 @@ def rules_from_settings(settings: Mapping[str, object]) -> Rules:
     """Rules from what a person typed: `base`, `minutes`, PAIRS, and any of SETTINGS in board units."""
     base = settings.get("base", LIVE.base)
     if not isinstance(base, str) or base.strip().lower() not in PRESETS:
-        raise RulesError(f'base is {base!r}; use "live" or "classic"')
+        raise RulesError(f'base is {quoted(base)}; use "live" or "classic"')
     changes = dict(_setting(key, value) for key, value in settings.items() if key != "base")
     rules = replace(PRESETS[base.strip().lower()], **changes)
     if rules.paddle_height > rules.height:
@@ -163,12 +164,12 @@ def _setting(key: str, value: object) -> tuple[str, Any]:
         try:
             return key, PAIRS[key](value)
         except ValueError as advice:
-            raise RulesError(f"{key} is {repr(value)[:80]}; use {advice}") from None
+            raise RulesError(f"{key} is {quoted(value)}; use {advice}") from None
     if key not in SETTINGS:
         known = ["base", *SETTINGS, "minutes", *PAIRS]
         close = get_close_matches(key.lower(), known, 1)
         hint = f"perhaps you meant {close[0]}" if close else f"the keys are {', '.join(known)}"
-        raise RulesError(f"unknown key {key!r}; {hint}")
+        raise RulesError(f"unknown key {quoted(key)}; {hint}")
     return key, _number(key, value, *SETTINGS[key])
 
 
@@ -180,4 +181,4 @@ def _number(key: str, value: object, low: int, high: int, scale: int) -> int:
     kind = "a number" if scale > 1 else "a whole number"
     least = "above 0 and up" if low < scale else f"from {low // scale}"
     quotes = ", without quotes" if isinstance(value, str) else ""
-    raise RulesError(f"{key} is {value!r}; use {kind} {least} to {high // scale}{quotes}")
+    raise RulesError(f"{key} is {quoted(value)}; use {kind} {least} to {high // scale}{quotes}")

@@ -13,7 +13,7 @@ from node.sim.faults.settings import read_fault
 from node.sim.figures import FIGURES
 from node.sim.scenario import Evening, Mistake, Scenario
 from node.sim.values import NUMBERS, node_numbers, number, table
-from node.toml_files import read_toml
+from node.toml_files import find_file, read_toml
 
 SHIPPED = Path(__file__).with_name("scenarios")
 MAX_TABLES = {"faults": 200, "evenings": 60}
@@ -27,10 +27,8 @@ def shipped() -> list[str]:
 
 def read_scenario(name_or_file: str, scripts: Path | None = None) -> Scenario:
     """It may name the faults that a folder of scripts defines."""
-    path = Path(name_or_file).expanduser()
-    if name_or_file.lower() in shipped():
-        path = SHIPPED / f"{name_or_file.lower()}.toml"
-    elif not path.exists():
+    name = name_or_file.lower()
+    if not (path := SHIPPED / f"{name}.toml" if name in shipped() else find_file(name_or_file)):
         close = get_close_matches(name_or_file, shipped(), 1)
         hint = f"did you mean {close[0]}?" if close else "give a TOML file, or a name that --list shows."
         raise Problem(f"No scenario called {name_or_file!r}; {hint}")

@@ -120,7 +120,7 @@ def run(arguments: argparse.Namespace) -> int:
         invite=Invite.parse(" ".join(arguments.invite)) if arguments.invite else None,
         listen=arguments.listen,
         advertise=arguments.advertise,
-        rules=read_rules(arguments.rules) if arguments.rules else None,
+        rules=read_rules(arguments.rules) if arguments.rules is not None else None,
         fills=arguments.command == "play",
         lan=arguments.lan,
         side=arguments.side,

@@ -7,6 +7,7 @@ from typing import Any
 from crdt.codec import HASH_BYTES, is_printable
 from crdt.pong.court import TEAMS
 from crdt.pong.rules import UNIT, Rules
+from crdt.typed_text import is_blank
 from zomes.api.errors import bad_request
 
 MAX_NAME_CHARS = 32
@@ -20,7 +21,7 @@ def only(args: Mapping[str, Any], *known: str) -> None:
 
 
 def tidy_text(value: object, what: str, max_chars: int, max_bytes: int) -> str:
-    """One line of text in any script, without control characters."""
+    """One line of text in any script, without control characters. Empty if nothing in it can be seen."""
     if not isinstance(value, str):
         raise bad_request(f"The {what} must be text.")
     too_long = bad_request(f"The {what} is too long; keep it to {max_chars} characters.")
@@ -29,7 +30,7 @@ def tidy_text(value: object, what: str, max_chars: int, max_bytes: int) -> str:
     tidy = unicodedata.normalize("NFC", "".join(filter(is_printable, " ".join(value.split())))).strip()
     if len(tidy) > max_chars or len(tidy.encode()) > max_bytes:
         raise too_long
-    return tidy
+    return "" if is_blank(tidy) else tidy
 
 
 def tidy_name(value: object) -> str:
