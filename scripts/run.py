@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -36,8 +37,17 @@ def install(extras: str) -> None:
         sys.exit("Cannot make a virtual environment. On Debian or Ubuntu, install python3-venv first.")
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable"]
     if subprocess.call([*pip, f".[{extras}]" if extras else "."], cwd=ROOT, stdout=2):
-        sys.exit("Installing failed, as pip says above. Check the network and try again.")
+        sys.exit(f"Installing failed, as pip says above. {install_advice()}")
     stamp.write_text(wanted)
+
+
+def install_advice() -> str:
+    if (platform.system(), platform.machine()) == ("Darwin", "x86_64") and not shutil.which("cargo"):
+        return (
+            "With a Python for Intel Macs, cbor2 has to be built, which needs Rust. "
+            "Install that from https://rustup.rs and try again."
+        )
+    return "Check the network and try again."
 
 
 def install_js_checks(npm: str) -> None:

@@ -9,9 +9,10 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import webbrowser
-from collections.abc import Coroutine
-from contextlib import ExitStack
+from collections.abc import Coroutine, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -67,14 +68,36 @@ def open_browser(url: str) -> None:
     threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
 
+class _WindowsLoop(asyncio.SelectorEventLoop):
+    """The default loop there stops reading a UDP socket for good after one error."""
+
+    def time(self) -> float:
+        return time.perf_counter()  # Before Python 3.13 the usual clock is too coarse to time a round trip.
+
+
 def run_async(main: Coroutine[Any, Any, T]) -> T:
     if sys.platform == "win32":
-        # The default loop there stops reading a UDP socket for good after one error.
-        new_loop = asyncio.SelectorEventLoop
-    else:
-        from uvloop import new_event_loop as new_loop
-    with asyncio.Runner(loop_factory=new_loop) as runner:
+        with asyncio.Runner(loop_factory=_WindowsLoop) as runner, _woken_by_signals(runner):
+            return runner.run(main)
+    from uvloop import new_event_loop
+
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
         return runner.run(main)
+
+
+@contextmanager
+def _woken_by_signals(runner: asyncio.Runner) -> Iterator[None]:
+    """On Windows, a selector loop with nothing to do would sleep through Ctrl-C."""
+    reader, writer = socket.socketpair()
+    with reader, writer:
+        writer.setblocking(False)
+        runner.get_loop().add_reader(reader, reader.recv, 64)
+        before = signal.set_wakeup_fd(writer.fileno())
+        try:
+            yield
+        finally:
+            signal.set_wakeup_fd(before)
+            runner.get_loop().remove_reader(reader)
 
 
 def stop_signals() -> list[signal.Signals]:
