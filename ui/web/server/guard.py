@@ -43,8 +43,7 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         response = _refuse(request, listener, refusal_, error.status)
     if not response.prepared:
         if response.content_type == "text/html":
-            hosts = request.host, urlsplit(listener.app.room.origin or "").netloc
-            policy = assets.policy_with_sockets(*hosts[: 1 if listener.owners else 2])
+            policy = assets.policy_with_sockets(*_own_hosts(request, listener))
             response.headers.setdefault("Content-Security-Policy", policy)
         for name, value in HEADERS.items():
             response.headers.setdefault(name, value)
@@ -57,15 +56,17 @@ def _refuse(request: web.Request, listener: Listener, refusal: Refusal, status: 
     return reply(describe(refusal), status)
 
 
-def _check_origin(request: web.Request, listener: Listener) -> None:
-    origin = request.headers.get("Origin")
+def _own_hosts(request: web.Request, listener: Listener) -> set[str]:
     ours = [request.host]
     if not listener.owners:
         # A proxy may put its own name in Host. No page of another site can set these.
         ours += request.headers.get("X-Forwarded-Host", ""), urlsplit(listener.app.room.origin or "").netloc
-    foreign = origin is not None and origin.partition("://")[2].lower() not in map(
-        str.lower, filter(None, ours)
-    )
+    return {host.lower() for host in ours if host}
+
+
+def _check_origin(request: web.Request, listener: Listener) -> None:
+    origin = request.headers.get("Origin")
+    foreign = origin is not None and origin.partition("://")[2].lower() not in _own_hosts(request, listener)
     embedded = request.headers.get("Sec-Fetch-Site") == "cross-site" and not assets.wants_page(request)
     if foreign or embedded:
         raise Refusal("Forbidden", "Requests from another site's pages are refused.")
