@@ -1,7 +1,6 @@
-"""Real node processes, for tests, the swarm and benchmarks. They bind loopback unless told otherwise."""
+"""The library's node process, for tests and benchmarks that have no event loop or that signal the process."""
 
 import json
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -10,42 +9,28 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
+from panoptipong import Refused as Refused
+from panoptipong.process import CHILD, ChildNode
+
 T = TypeVar("T")
 ROOT = Path(__file__).resolve().parent.parent
 PANOPTIPONG = (sys.executable, "-m", "ui")
 
 
-class Refused(Exception):
-    """A zome function's 4xx; the arguments are its code and message."""
-
-
-class NodeProcess:
+class NodeProcess(ChildNode):
     def __init__(
-        self,
-        folder: Path,
-        *arguments: str,
-        command: str = "node",
-        program: Sequence[str] = PANOPTIPONG,
-        cwd: Path = ROOT,
+        self, folder: Path, *arguments: str, command: str = "node", program: Sequence[str] = CHILD
     ) -> None:
         """Returns once the node is ready. Later arguments override the loopback defaults."""
         self.folder = folder
         self.log = folder.with_name(f"{folder.name}.log")
         defaults = ["--data-dir", str(folder), "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0"]
+        words = [command, *defaults, "--json", "--no-browser", *arguments]
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(
-                [*program, command, *defaults, "--json", "--no-browser", *arguments],
-                cwd=cwd,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=log,
-            )
-        assert self.process.stdout
-        with self.process.stdout as output:
-            line = output.readline()
-        if not line:
-            raise RuntimeError(f"The node ended with status {self.process.wait()}: {self.log.read_text()}")
-        ready = json.loads(line)
+            super().__init__(words, program=program, cwd=ROOT, log_file=log)
+        if error := self.ready.exception():
+            raise RuntimeError(f"{str(error).rstrip('.')}: {self.log.read_text()}")
+        ready = self.ready.result()
         self.url: str = ready["url"]
         self.invite: str = ready["invite"]
         self.agent: str = ready["agent"]
@@ -82,17 +67,10 @@ class NodeProcess:
             raise Refused(result["error"], result["message"])
         return result
 
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.wait()
-
     def stop(self) -> int:
-        """Ask the node to end, and give its exit status."""
+        """With the signal that a service manager would send."""
         self.process.terminate()
-        try:
-            return self.process.wait(10)
-        finally:
-            self.kill()
+        return super().stop()
 
     def __enter__(self) -> Self:
         return self

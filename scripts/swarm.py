@@ -1,41 +1,57 @@
 """Starts some nodes on loopback, each with bots, and prints a page to watch them on."""
 
 import argparse
+import asyncio
 import signal
 import sys
-import tempfile
 import time
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import AsyncExitStack, suppress
 
-from scripts.nodes import NodeProcess, Refused, wait_until
+from panoptipong import Client, NodeError, Refused, launch
 
 MAX_NODES = 100  # Each is a process of about 50 MB.
 REPORT_EVERY_S = 5.0
 
 
-def start(stack: ExitStack, arguments: argparse.Namespace) -> list[NodeProcess]:
-    folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="panoptipong-swarm-")))
-    nodes: list[NodeProcess] = []
-    for number in range(arguments.nodes):
-        joining = [nodes[0].invite] if nodes else ["--rules", arguments.rules]
-        nodes.append(node := stack.enter_context(NodeProcess(folder / str(number), *joining)))
-        wait_until(lambda: number == 0 or node.get("state")["status"]["link"] == "live")  # noqa: B023
+async def start(stack: AsyncExitStack, arguments: argparse.Namespace) -> list[Client]:
+    nodes: list[Client] = []
+    for _ in range(arguments.nodes):
+        node = await stack.enter_async_context(
+            launch(nodes[0].invite) if nodes else launch(rules=arguments.rules)
+        )
+        if nodes:
+            await node.until(lambda state: state["status"]["link"] == "live")
+        nodes.append(node)
         for _ in range(arguments.bots):
-            node.post("/bots/add", bot=arguments.bot)
+            await node.add_bot(arguments.bot)
     return nodes
 
 
-def summary(nodes: list[NodeProcess]) -> str:
-    running = [node for node in nodes if node.process.poll() is None]
-    if not running:
-        raise RuntimeError("Every node has ended.")
-    states = [node.call("getState") for node in running]
+async def summary(nodes: list[Client]) -> str:
+    states, players = [], 0
+    for node in nodes:
+        with suppress(NodeError):  # Killing one is a fair experiment.
+            states.append(await node.call("voting", "getState"))
+            players = players or len(await node.call("voting", "getPlayers"))
+    if not states:
+        raise NodeError("Every node has ended.")
     first, together = states[0], sum(state["rally"] == states[0]["rally"] for state in states)
     return (
         f"Match {first['match'] + 1}, {first['scoreL']}-{first['scoreR']}; "
-        f"{len(running[0].call('getPlayers'))} players; {together} of {len(running)} nodes in this rally"
+        f"{players} players; {together} of {len(states)} nodes in this rally"
     )
+
+
+async def run(arguments: argparse.Namespace) -> None:
+    async with AsyncExitStack() as stack:
+        nodes = await start(stack, arguments)
+        page = f"{nodes[0].url}/game/{nodes[0].game}"
+        print(f"Watch:  {page}/screen\nPlay:   {page}")
+        print(f"Invite: {nodes[0].invite}\nCtrl-C stops all {len(nodes)} nodes.", flush=True)
+        end = time.monotonic() + arguments.seconds
+        while (left := end - time.monotonic()) > 0:
+            await asyncio.sleep(min(left, REPORT_EVERY_S))
+            print(await summary(nodes), flush=True)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -48,18 +64,12 @@ def main(argv: list[str] | None = None) -> int:
     arguments = parser.parse_args(argv)
     if not 1 <= arguments.nodes <= MAX_NODES:
         parser.error(f"N is from 1 to {MAX_NODES}; for more, use `panoptipong sim`")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), ExitStack() as stack:
-        try:
-            nodes = start(stack, arguments)
-            print(f"Watch:  {nodes[0].game_url}/screen\nPlay:   {nodes[0].game_url}")
-            print(f"Invite: {nodes[0].invite}\nCtrl-C stops all {len(nodes)} nodes.", flush=True)
-            end = time.monotonic() + arguments.seconds
-            while (left := end - time.monotonic()) > 0:
-                time.sleep(min(left, REPORT_EVERY_S))
-                print(summary(nodes), flush=True)
-        except (Refused, RuntimeError, OSError) as error:
-            sys.exit(str(error.args[-1]).strip())
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        with suppress(KeyboardInterrupt):
+            asyncio.run(run(arguments))
+    except (Refused, NodeError) as error:
+        sys.exit(error.args[-1])
     return 0
 
 

@@ -4,7 +4,7 @@ import inspect
 import logging
 import socket
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -62,12 +62,12 @@ def venue(tmp_path, caplog):
 
 def pytest_pyfunc_call(pyfuncitem):
     test = pyfuncitem.obj
-    if not inspect.iscoroutinefunction(test):
+    if not inspect.iscoroutinefunction(test) or "pong_network" in pyfuncitem.fixturenames:
         return None
     arguments = {name: pyfuncitem.funcargs[name] for name in inspect.signature(test).parameters}
 
     async def run():
-        async with arguments["venue"].stack, asyncio.timeout(150):
+        async with arguments["venue"].stack if "venue" in arguments else nullcontext(), asyncio.timeout(150):
             await test(**arguments)
 
     run_async(run())

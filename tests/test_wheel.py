@@ -11,7 +11,7 @@ import pytest
 
 from scripts.nodes import ROOT
 
-PACKAGES = ("crdt", "zomes", "node", "ui")
+PACKAGES = ("crdt", "zomes", "node", "ui", "panoptipong")
 
 
 def test_a_wheel_holds_every_file_and_plays(tmp_path, start_node):
@@ -26,7 +26,7 @@ def test_a_wheel_holds_every_file_and_plays(tmp_path, start_node):
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
         wheel.extractall(installed)
-    node = start_node("player", command="play", cwd=installed)
+    node = start_node("player", command="play", program=(sys.executable, "-P", installed / "ui" / "child.py"))
     assert node.call("register") == "L"
     node.call("vote", move=1)
     assert node.call("getState")["paddleL"] > 50

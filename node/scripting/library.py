@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from importlib import invalidate_caches
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -66,8 +67,9 @@ class Library:
             self._live = Live(Patience(*BOT_PATIENCE), Patience(*OTHER_PATIENCE)) if live else None
             helpers.offer(folder)
             helpers.forget(folder)  # Simulated nodes share a process, and must not share a helper's state.
-        for slot in self._changed(folder):
-            slot.install(slot.build())
+        with redirect_stdout(sys.stderr):  # A helper's prints must not come before the node's line of JSON.
+            for slot in self._changed(folder):
+                slot.install(slot.build())
         self._note_helpers(folder)
         self.on_change()
 

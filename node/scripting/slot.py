@@ -178,12 +178,10 @@ class Slot:
         return Refusal("ScriptOff", f"The host's script {self.name} is switched off.")
 
     def _execute(self) -> Version | None:
-        """None for a helper, which is run only by the scripts that import it."""
+        """None for a helper, which has no script of its own."""
         if b"\0" in (source := self.path.read_bytes()):  # As in UTF-16, which Notepad and PowerShell write.
             raise ValueError("this file is not UTF-8 text; save it as UTF-8")
         code = compile(source, self.path, "exec", dont_inherit=True)
-        if self.version is None and {"Script", "script"}.isdisjoint(code.co_names):
-            return None
         module = ModuleType(f"panoptipong_script_{self.name}")
         # Standard output is for the node's own line of JSON.
         vars(module).update(__file__=str(self.path), print=partial(print, file=sys.stderr))
@@ -191,6 +189,8 @@ class Slot:
         loading.set(Surroundings(self.state, self._find_function))
         exec(code, vars(module))
         scripts = {value for value in vars(module).values() if isinstance(value, Script)}
+        if not scripts and self.version is None:
+            return None
         if len(scripts) != 1:
             raise ValueError("a script needs one `script = Script()`, with Script from node.scripting")
         return Version(scripts.pop(), vars(module))

@@ -15,6 +15,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from panoptipong.process import CHILD
 from scripts.nodes import PANOPTIPONG, ROOT, NodeProcess, wait_until
 
 MAPPING_LIFE_S = 30
@@ -128,7 +129,7 @@ class Host:
 class LabNode(NodeProcess):
     def __init__(self, host: Host, *arguments: str) -> None:
         self.host = host
-        program = *host.prefix, *PANOPTIPONG
+        program = *host.prefix, *CHILD
         super().__init__(host.lab.folder / host.name, "--listen", "[::]:47470", *arguments, program=program)
 
     def _request(self, method: str, path: str, body: str | None) -> Any:

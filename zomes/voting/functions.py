@@ -4,12 +4,13 @@ from typing import Annotated, Literal, TypedDict
 
 from msgspec import Meta
 
-from zomes.api.arguments import hash_from, optional_team
+from crdt.pong.sight import GoTo
+from zomes.api.arguments import court_y, hash_from, optional_team
 from zomes.api.errors import Refusal
 from zomes.api.game import OWNER, Person, SeatKind
 from zomes.api.schema import Call, Zome
 from zomes.api.state import StateJson
-from zomes.api.values import HASH_DIGITS, AgentHash, EntryJson, Hash, Move, Team
+from zomes.api.values import HASH_DIGITS, AgentHash, Done, EntryJson, Hash, Move, Team
 from zomes.voting.attestation import ATTESTATION
 from zomes.voting.history import get_matches, get_standings
 from zomes.voting.membership import MEMBERSHIP
@@ -93,6 +94,12 @@ async def vote(call: Call, move: Move, hold: Turns = 1) -> Hash:
     return await call.game.seats.press(OWNER, move, hold)
 
 
+async def go_to(call: Call, y: float) -> Done:
+    """Vote to take the paddle to y and keep it there, until the seat's next vote or until it goes idle."""
+    await call.game.seats.hold(OWNER, GoTo(court_y(y, call.game.rules)))
+    return True
+
+
 async def get_votes_after_vote(call: Call, vote: HashOrEmpty | None = None) -> list[VoteJson]:
     """The votes that arrived after one, or else the last ten."""
     game, after, limit = call.game.id, None, LAST_VOTES
@@ -118,6 +125,7 @@ ZOME = Zome(
         "getRegistration": get_registration,
         "getPlayers": get_players,
         "vote": vote,
+        "goTo": go_to,
         "getVotesAfterVote": get_votes_after_vote,
         "getState": get_state,
         "getMatches": get_matches,

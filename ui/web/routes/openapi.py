@@ -15,6 +15,7 @@ from zomes.api.signatures import answer_of, input_of, purpose_of
 from zomes.api.values import Hash
 
 ABOUT = "A node's owner's listener. Hashes and keys are hexadecimal; lengths are board units, y downwards."
+TOKEN = {"type": "http", "scheme": "bearer", "description": "Needed when --http is beyond loopback."}
 
 routes = web.RouteTableDef()
 
@@ -74,7 +75,8 @@ def document(operations: list[Operation]) -> Json:
         "openapi": "3.1.0",
         "info": {"title": "Panoptipong", "version": VERSION, "description": ABOUT},
         "paths": paths,
-        "components": {"schemas": components},
+        "security": [{}, {"token": []}],
+        "components": {"schemas": components, "securitySchemes": {"token": TOKEN}},
     }
 
 

@@ -12,7 +12,7 @@ from node.api.node import NodeApi
 from node.archive.replays import Replays
 from ui.web.guests.guest_url import GuestUrl
 from ui.web.guests.logo import Logo
-from ui.web.routes import bots, inspector, login, openapi, owner, pages, replays, sockets
+from ui.web.routes import agents, bots, inspector, login, openapi, owner, pages, replays, sockets
 from ui.web.server.acceptor import Acceptor
 from ui.web.server.app_state import LISTENER, AppState, Listener
 from ui.web.server.capacity import ration
@@ -65,7 +65,14 @@ class Site:
         app[LISTENER] = listener
         app[OWNER_ACCESS] = self.access
         app[replays.FIND_REPLAYS] = self._find_replays
-        owners_only = [*owner.routes, *bots.routes, *inspector.routes, *replays.routes, *openapi.routes]
+        owners_only = [
+            *owner.routes,
+            *bots.routes,
+            *inspector.routes,
+            *replays.routes,
+            *agents.routes,
+            *openapi.routes,
+        ]
         app.add_routes(
             [*(owners_only if listener.owners else ()), *sockets.routes, *login.routes, *pages.routes]
         )

@@ -102,8 +102,10 @@ def _vote(channel: Channel, client: Client, data: Json) -> None:
     _note_owner_plays(channel, client)
 
 
-def _go_to(channel: Channel, client: Client, data: Json) -> None:
-    channel.presence.key_down(client, GoTo(court_y(data.get("y"), channel.game.rules)), follows=True)
+def _hold(channel: Channel, client: Client, data: Json) -> None:
+    """For programs: held under any rules."""
+    move = GoTo(court_y(data["y"], channel.game.rules)) if "y" in data else data.get("move", "")
+    channel.presence.hold(client, move)
     _note_owner_plays(channel, client)
 
 
@@ -178,7 +180,7 @@ def built_in_hooks() -> Hooks:
         "pong/join": Command(_join, spectators=True),
         "pong/leave": Command(_leave),
         "pong/vote": Command(_vote),
-        "pong/goto": Command(_go_to),
+        "pong/hold": Command(_hold),
         "pong/switch": Command(_switch),
         "pong/away": Command(_away),
         "pong/hint": Command(_hint, locks=False),

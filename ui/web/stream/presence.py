@@ -123,8 +123,15 @@ class Presence:
             each.move = None
 
     def key_down(self, client: Client, move: Any, *, follows: bool) -> None:
+        report_failure(self._game.key_down(client.viewer.id, move, follows=follows), client)
+        self._note_move(client, move)
+
+    def hold(self, client: Client, move: Any) -> None:
+        report_failure(self._seats.hold(client.viewer.id, move), client)
+        self._note_move(client, move)
+
+    def _note_move(self, client: Client, move: Any) -> None:
         viewer = client.viewer
-        report_failure(self._game.key_down(viewer.id, move, follows=follows), client)
         client.move, client.away = move, False
         if viewer.clients[-1] is not client:  # The newest input is kept last, and decides.
             viewer.clients.remove(client)
