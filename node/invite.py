@@ -1,4 +1,4 @@
-"""An invite: a network's secret, a game, and a few addresses at which to knock."""
+"""An invite: a network's secret, founder and password, a game, and a few addresses at which to knock."""
 
 import re
 from base64 import b32decode, b32encode
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from crdt.codec import Invalid, array, blob, decode, digest, encode, integer, text
+from crdt.entry import KEY_BYTES
 from node.errors import Problem
 from node.net.address import MAX_HOST_BYTES, Address, is_callable, is_literal, pack_address, unpack_address
 
@@ -25,14 +26,18 @@ _CANDIDATE = re.compile(rf"{PREFIX}([1-9])(?=(q[a-z2-7]{{64,4000}}))")
 @dataclass(frozen=True)
 class Invite:
     secret: bytes
+    """Names the network and seals its links. It never changes."""
     game: bytes
     addresses: tuple[Address, ...]
     """The hosts may be names."""
+    founder: bytes | None = None
+    password: bytes | None = None
+    """What admits its holder, once the invite has been renewed. Until then the secret does."""
 
     def __str__(self) -> str:
         """Letters and digits only, so that it survives shells, chats and a double click."""
         addresses = [pack_address(a) if is_literal(a[0]) else a for a in self.addresses[:MAX_ADDRESSES]]
-        payload = encode([self.secret, self.game, addresses])
+        payload = encode([self.secret, self.game, addresses, self.founder, self.password])
         letters = b32encode(payload + digest(payload)[:CHECK_BYTES]).decode().rstrip("=").lower()
         return f"{PREFIX}{INVITE_FORMAT}{letters}"
 
@@ -61,11 +66,14 @@ def _checked_payload(letters: str) -> bytes | None:
 
 
 def _from_payload(payload: bytes) -> Invite:
-    secret, game, addresses = array(decode(payload), "invite", 3)
+    fields = array(decode(payload), "invite", 3, 5)
+    secret, game, addresses, founder, password = [*fields, None, None][:5]  # Format 1 has only three.
     return Invite(
         blob(secret, "invite", SECRET_BYTES),
         blob(game, "invite"),
         tuple(map(_address, array(addresses, "invite", 0, MAX_ADDRESSES))),
+        None if founder is None else blob(founder, "invite", KEY_BYTES),
+        None if password is None else blob(password, "invite", SECRET_BYTES),
     )
 
 

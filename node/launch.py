@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ADDRESS_CHECK_S = 3.0
+OFFER_CHECK_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -80,15 +81,20 @@ async def _open_game(node: Node, options: Options) -> None:
         node.found(options.rules or LIVE)
 
 
-async def _follow_addresses(node: Node, sock: socket.socket, lan: "Lan | None") -> None:
-    """A laptop changes networks, and its owner changes games."""
-    own = node.wire.own
+async def _follow_addresses(node: Node, sock: socket.socket) -> None:
+    """A laptop changes networks."""
     while True:
-        if lan:
-            await lan.offer(own.local, Invite(node.secret, node.current.id, ()))
         await asyncio.sleep(ADDRESS_CHECK_S)
-        if not own.bound_to_one:
-            own.listens_at(await asyncio.to_thread(local_addresses, sock))  # Slow on Windows.
+        node.wire.own.listens_at(await asyncio.to_thread(local_addresses, sock))  # Slow on Windows.
+
+
+async def _offer_on_lan(node: Node, lan: "Lan", password: bytes | None) -> None:
+    """Never a later password than that of the start: whoever was removed may still be in the room."""
+    while node.stewardship.password == password and not node.gate.removed:
+        await lan.offer(node.wire.own.local, node.stewardship.invite(node.current.id, ()))
+        await asyncio.sleep(OFFER_CHECK_S)
+    await lan.withdraw()
+    log.warning("The invite was withdrawn, so --lan offers this game no more. To offer it again, restart.")
 
 
 async def _join_lan(stack: AsyncExitStack, sock: socket.socket) -> "Lan":
@@ -106,7 +112,9 @@ async def _look_on_lan(lan: "Lan", local: list[Address], folder: DataFolder) -> 
     log.info(
         "Found a game on the local network." if games else "No game on the local network yet; offering one."
     )
-    return min(games, key=lambda found: folder.store_for(found.secret) != last, default=None)
+    found = min(games, key=lambda found: folder.store_for(found.secret) != last, default=None)
+    # Anyone can make an offer, so it has no say in who founded a network that this node is in.
+    return replace(found, founder=None) if found and folder.store_for(found.secret).exists() else found
 
 
 def _call_neighbours(node: Node, lan: "Lan") -> None:
@@ -130,6 +138,9 @@ async def launch(options: Options) -> AsyncIterator[Node]:
         stack.enter_context(closing(store))
         side = TEAMS.index(options.side) if options.side else None
         node = Node(key, secret, store, World(), fills=options.fills, side=side)
+        if options.invite:
+            node.stewardship.accept(options.invite)
+        password = node.stewardship.password
         await attach(node.wire, sock)
         try:
             node.wire.own.advertised = [options.advertise] if options.advertise else []
@@ -141,8 +152,10 @@ async def launch(options: Options) -> AsyncIterator[Node]:
             except Refusal as refusal:
                 raise Problem(refusal.message) from refusal
             options.folder.remember_store(options.folder.store_for(secret))
-            if lan or not bound_to_one:
-                node.tasks.keep_running(_follow_addresses, node, sock, lan)
+            if lan:
+                node.tasks.keep_running(_offer_on_lan, node, lan, password)
+            if not bound_to_one:
+                node.tasks.keep_running(_follow_addresses, node, sock)
             yield node
         finally:
             node.close()

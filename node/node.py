@@ -1,7 +1,7 @@
 """One node: its parts wired together, and the games that it has open."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -10,6 +10,10 @@ from nacl.signing import SigningKey
 
 from crdt.entry import Entry, game_of
 from crdt.pong.rules import Rules
+from node.admission.gate import Gate
+from node.admission.members import NetworkMembers
+from node.admission.register import Register
+from node.admission.stewardship import Stewardship
 from node.clock import Clock
 from node.dht.bootstrap import Bootstrap
 from node.dht.directory import JOINING, OUTSIDE, READY, Directory
@@ -33,6 +37,7 @@ from node.tasks import Tasks
 from node.world import World
 from node.zome_host import ZomeHost
 from zomes.api.errors import Refusal
+from zomes.api.game import OWNER, Person
 from zomes.lobby.founding import found
 
 MAX_OPEN_GAMES = 32
@@ -68,6 +73,8 @@ class Node:
         self.signer = Signer(key, self.replica, self.clock, world.random)
         self.wire = Wire(Sealer(key, secret, world.random))
         self.rpc = rpc = Rpc(self.wire)
+        self.stewardship = Stewardship(self.agent, secret, store)
+        self.gate = Gate(rpc, self.stewardship, self.tasks)
         self.paths = paths = Paths(rpc, self.clock, world.random, self.tasks)
         self.dht = dht = Dht(rpc, paths, self.agent, world.random, self.tasks)
         self.repair = Repair(rpc, self.replica, self.tasks)
@@ -77,28 +84,42 @@ class Node:
         self.bootstrap.add((host, port) for host, port in store.setting("seeds", []))
         self.bootstrap.remembered = [(host, port) for host, port in store.setting("peers", [])]
         services = self.bootstrap, self.directory, self.replication, self.repair
-        self.network = PeerServices(rpc, paths, dht, *services, store, self.clock, world.random)
-        self.host = ZomeHost(self.replica, self.signer, self.network, self.tasks)
+        self.network = PeerServices(
+            rpc, paths, dht, *services, store, self.clock, world.random, self.stewardship, self.gate
+        )
+        self._register = Register(self.replica, self.signer, self.network, self.tasks, self._owners_name)
+        self.members = NetworkMembers(key, self._register, self.network, self.tasks, self._people)
+        self.host = ZomeHost(self.replica, self.signer, self.network, self.members, self.tasks)
         self.runners: dict[bytes, Runner] = {}
         self.on_opened: list[Callable[[Runner], None]] = []
         self.on_closed: list[Callable[[Runner], None]] = []
         self._current = self.last_played = b""
+        self._standing = self.stewardship.authority.stewards, self.stewardship.authority.removed
         self._used: dict[bytes, float] = {}
         self._saved: dict[str, object] = {}
 
         self.replica.well_signed = world.well_signed
+        self.replica.is_removed = self.stewardship.is_removed
+        self.stewardship.on_change.append(self._reload)
         self.replica.on_entry = self._take_in
         self.signer.on_signed.append(self._send_out)
         self.clock.on_doubt = self._catch_up_again
         self.clock.on_step = self._fall_behind
         rpc.handlers[Message.SUMMARY] = self._on_summary
 
-    def start(self, local_addresses: list[Address], *, bound_to_one: bool = True) -> None:
+    def start(
+        self, local_addresses: list[Address], *, bound_to_one: bool = True, lasting: bool = True
+    ) -> None:
+        """A node that is not `lasting` has a throwaway key, of which the network keeps no note."""
         self.wire.own.local, self.wire.own.bound_to_one = local_addresses, bound_to_one
         self.wire.loopback_only = self.wire.own.loopback_only
         for work in (self.bootstrap.run, self.replication.republish_forever, self._upkeep, self._sweep):
             self.tasks.keep_running(work)
         self.tasks.keep_running(self.host.results.complete, self.signer)
+        if lasting:
+            self.tasks.keep_running(self._register.keep_signed_in)
+            self.tasks.keep_running(self._register.keep_informed)
+            self.tasks.keep_running(self.members.keep_invites_working)
 
     def close(self) -> None:
         for link in list(self.wire.links.values()):
@@ -149,7 +170,18 @@ class Node:
         self.clock.trusted = True
 
     def found(self, rules: Rules, name: str = "") -> Runner:
+        if self.members.founder is None and not self.bootstrap.given:
+            self.members.set_founder(self.agent)
         return self.open(found(self.host, rules, name).id, make_current=True)
+
+    def _people(self) -> Iterator[Person]:
+        for runner in self.runners.values():
+            if runner.readiness > Readiness.SEARCHING:
+                yield from runner.seats.people()
+
+    def _owners_name(self) -> str:
+        seats = (runner.seats.person(OWNER) for runner in self.runners.values())
+        return next((seat.name for seat in seats if seat), "")
 
     def _make_room(self) -> None:
         if len(self.runners) >= MAX_OPEN_GAMES:
@@ -184,6 +216,12 @@ class Node:
             runner.peers.push(entry)
             runner.add(entry)
         self.replication.publish(entry)
+
+    def _reload(self) -> None:
+        authority = self.stewardship.authority
+        before, self._standing = self._standing, (authority.stewards, authority.removed)
+        for runner in self.runners.values() if before != self._standing else ():
+            runner.reload()
 
     def _catch_up_again(self) -> None:
         self.bootstrap.knock_again()

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from crdt.entry import Anchor, Entry
 from node.dht.directory import OUTSIDE
+from node.net.invite_addresses import invite_addresses
 from node.net.link import Link
 from node.results.stored import StoredResults
 from node.runner.readiness import Readiness
@@ -15,6 +16,7 @@ from node.storage.store import PAGE_ROWS
 from node.sync.peer_services import PeerServices
 from node.tasks import Tasks
 from zomes.api.keys import anchor_key
+from zomes.api.network import Members
 
 T = TypeVar("T")
 
@@ -22,13 +24,22 @@ READ_PATIENCE_S = 3.0
 
 
 class ZomeHost:
-    def __init__(self, replica: Replica, signer: Signer, network: PeerServices, tasks: Tasks) -> None:
+    def __init__(
+        self, replica: Replica, signer: Signer, network: PeerServices, members: Members, tasks: Tasks
+    ) -> None:
         self._replica, self._store, self._network, self._tasks = replica, replica.store, network, tasks
         self.agent, self.salt, self.commit = signer.agent, signer.salt, signer.commit
         self.get, self.count = replica.get, replica.store.count
         self.anchor_texts = replica.store.anchor_texts
         self.results = StoredResults(replica)
         self.finished_matches = self.results.finished
+        self.members = members
+        self.is_steward, self.is_removed = network.stewardship.is_steward, network.stewardship.is_removed
+
+    def invite(self, game: bytes) -> str:
+        net = self._network
+        addresses = invite_addresses(net.rpc.wire.own, net.bootstrap.peers(), net.bootstrap.names)
+        return str(net.stewardship.invite(game, addresses))
 
     async def arrivals(self, game: bytes, type: str, after: bytes | None, limit: int) -> AsyncIterator[Entry]:
         raws: list[bytes] = []

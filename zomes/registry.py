@@ -7,9 +7,10 @@ from crdt.entry import Entry
 from crdt.pong.rules import LIVE
 from zomes.api.schema import Lookup, Zome
 from zomes.lobby.founding import FOUNDING, rules_for
+from zomes.network.member import MEMBER
 
 # A new zome is a module of this package with a ZOME, and its name here.
-NAMES = ("anchors", "voting", "lobby", "chat")
+NAMES = ("anchors", "voting", "lobby", "chat", "network")
 
 ZOMES: dict[str, Zome] = {name: import_module(f"zomes.{name}").ZOME for name in NAMES}
 ENTRY_TYPES = {entry_type.name: entry_type for zome in ZOMES.values() for entry_type in zome.entry_types}
@@ -20,6 +21,6 @@ def validate(entry: Entry, lookup: Lookup) -> None:
     entry_type = ENTRY_TYPES.get(entry.type)
     if entry_type is None:
         raise Invalid("unknown type")
-    # A founding entry brings its own rules, and ignores those it is given.
-    rules = LIVE if entry_type is FOUNDING else rules_for(entry, lookup)
+    # These belong to no game, and ignore the rules that they are given.
+    rules = LIVE if entry_type in (FOUNDING, MEMBER) else rules_for(entry, lookup)
     entry.content = entry_type.read(entry, rules, lookup)

@@ -185,6 +185,8 @@ class GameApi:
 
     def _notice(self, alone: bool) -> str:
         runner = self._runner
+        if refusal := self._network.gate.notice:
+            return refusal
         if get_running_loop().time() - runner.overruled_at < NOTICE_S:
             return OVERRULED
         if self.found and runner.game().timeline.desyncs:

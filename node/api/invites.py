@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from node.admission.stewardship import Stewardship
 from node.dht.bootstrap import Bootstrap
 from node.invite import Invite
 from node.net.invite_addresses import invite_addresses, invite_caveat, is_outdated
@@ -12,11 +13,14 @@ from node.net.paths import Paths
 from node.tasks import wait_for_event
 
 PATIENCE_S = 2.0
+NO_PASSWORD = "Two stewards removed members at once, so no invite works until a steward is online again."
 
 
 class Invites:
-    def __init__(self, secret: bytes, own: OwnAddresses, bootstrap: Bootstrap, paths: Paths) -> None:
-        self._secret, self._own, self._bootstrap, self._paths = secret, own, bootstrap, paths
+    def __init__(
+        self, stewardship: Stewardship, own: OwnAddresses, bootstrap: Bootstrap, paths: Paths
+    ) -> None:
+        self._stewardship, self._own, self._bootstrap, self._paths = stewardship, own, bootstrap, paths
 
     @property
     def loopback_only(self) -> bool:
@@ -24,10 +28,16 @@ class Invites:
 
     def to(self, game: bytes) -> str:
         addresses = invite_addresses(self._own, self._bootstrap.peers(), self._bootstrap.names)
-        return str(Invite(self._secret, game, addresses))
+        return str(self._stewardship.invite(game, addresses))
 
     def caveat(self) -> str:
+        if self._stewardship.password is None:
+            return NO_PASSWORD
         return invite_caveat(self._own, self._bootstrap.peers(), self._bootstrap.names)
+
+    def is_withdrawn(self, invite: str) -> bool:
+        shown = Invite.parse(invite)
+        return shown.password != self._stewardship.invite(shown.game, ()).password
 
     def is_outdated(self, invite: str) -> bool:
         return is_outdated(Invite.parse(invite), self._own, self._bootstrap.peers(), self._bootstrap.names)

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
 from crdt.entry import entry_id, parse
+from node.admission.stewardship import STEWARDSHIP
 from node.archive import file
 from node.archive.fetch import Gap, fetch_history, gaps, known_addresses, visitor
 from node.archive.stored_games import opened
@@ -105,6 +106,7 @@ def _unlinked(store: Store, game: bytes) -> list[tuple[int, bytes]]:
 
 async def _fetch(store: Store, copy: Store, game: bytes, progress: Progress) -> int:
     """If any peer answers, fill `copy` with the store's entries and the rest of the game's."""
+    copy.set_setting(STEWARDSHIP, store.setting(STEWARDSHIP))  # The visitor needs the invite's password.
     async with visitor(store.setting("secret"), known_addresses(store), copy) as node:
         if not node.bootstrap.peers():
             return 0

@@ -55,7 +55,7 @@ async def visitor(secret: bytes, addresses: list[Address], scratch: Store) -> As
         await attach(node.wire, sock)
         try:
             node.bootstrap.remembered = addresses
-            node.start(local_addresses(sock) if local else [], bound_to_one=local)
+            node.start(local_addresses(sock) if local else [], bound_to_one=local, lasting=False)
             if await wait_for_event(node.bootstrap.tried, ANSWER_PATIENCE_S):
                 await asyncio.sleep(OTHERS_PATIENCE_S)
             yield node

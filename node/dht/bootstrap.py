@@ -98,7 +98,9 @@ class Bootstrap:
             await wait_for_event(self._changed, 0.5 if self.unanswered and now - alone_since < 120 else 3.0)
 
     def _uncalled(self) -> list[Address]:
-        reached = {link.route for link in self.peers()}.union(self._wire.own.local)
+        since = self._loop.time() - KNOCK_AGAIN_S
+        refusing = [link for link in self._wire.kept_out.values() if link.heard > since]
+        reached = {link.route for link in self.peers() + refusing}.union(self._wire.own.local)
         return [
             address for address in dict.fromkeys([*self._given, *self.remembered]) if address not in reached
         ]

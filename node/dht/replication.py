@@ -18,6 +18,7 @@ from node.storage.store import Store
 from node.sync.repair import Repair, read_spans
 from node.tasks import Tasks
 from zomes.api.keys import anchor_key
+from zomes.api.network import NETWORK
 
 PUBLISH_AFTER_S = 0.7
 SLOW_LOOKUP_S = 0.6
@@ -156,6 +157,7 @@ class Replication:
         while page := self._store.anchors(before, 32):
             before = page[-1][0]
             for _, anchor in page:
-                if self._store.first(anchor_key(anchor), position(self._now() - HELD_EXPIRY_MS)) is not None:
+                since = 0 if anchor.game == NETWORK else position(self._now() - HELD_EXPIRY_MS)
+                if self._store.first(anchor_key(anchor), since) is not None:
                     yield anchor
             await asyncio.sleep(0.01)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from nacl.signing import SigningKey
 
+from node.admission.gate import Gate
+from node.admission.stewardship import Stewardship
 from node.clock import Clock
 from node.dht.directory import OUTSIDE, Directory
 from node.invite import SECRET_BYTES, Invite
@@ -23,6 +25,7 @@ from node.net.rpc import Rpc
 from node.net.seal import Sealer
 from node.net.sockets import DEFAULT_UDP_PORT, attach, bind, local_addresses, narrowest_host, only_host
 from node.net.wire import Wire
+from node.storage.store import Store
 from node.tasks import Tasks
 from node.world import World
 
@@ -45,8 +48,14 @@ class Doctor:
         self._say = say
         self._tasks = Tasks()
         secret = invite.secret if invite else world.random.randbytes(SECRET_BYTES)
-        self.wire = Wire(Sealer(SigningKey(world.random.randbytes(32)), secret, world.random))
+        key = SigningKey(world.random.randbytes(32))
+        self.wire = Wire(Sealer(key, secret, world.random))
         self._rpc = Rpc(self.wire)
+        self._store = Store()
+        stewardship = Stewardship(bytes(key.verify_key), secret, self._store)
+        self._gate = Gate(self._rpc, stewardship, self._tasks)
+        if invite:
+            stewardship.accept(invite)
         self._paths = Paths(self._rpc, Clock(world.wall_ms), world.random, self._tasks)
         self._directory = Directory(self._rpc, lambda game: OUTSIDE, lambda game, link, part: None)
 
@@ -54,6 +63,7 @@ class Doctor:
         for link in list(self.wire.links.values()):
             self._rpc.tell(link, Message.BYE)
         self._tasks.cancel()
+        self._store.close()
         if self.wire.transport:
             self.wire.transport.close()
 
@@ -109,7 +119,7 @@ class Doctor:
         say("The invite's addresses:" if addresses else "The invite names no address.")
         for address, knock in zip(addresses, knocks, strict=True):
             say(f"  {spelled(address)} {knock.words}")
-        links = [knock.link for knock in knocks if knock.link]
+        links = [knock.link for knock in knocks if knock.link and knock.link.usable]
         if not links:
             say(self._why_not(addresses))
             return False
@@ -139,6 +149,8 @@ class Doctor:
             return Knock(None, f"cannot be tried without IPv{6 if is_ipv6(routes[0][0]) else 4}.")
         if link := await self.wire.dial(routes) or await self.wire.dial(routes):
             return Knock(link, "answers.")
+        if any(link.route in routes for link in self.wire.kept_out.values()):
+            return Knock(None, "answers, but does not accept the invite.")
         where = "machine" if is_loopback(address) else "local network"
         return Knock(
             None, "does not answer." + (not is_public(address)) * f" It is for the sender's {where}."
@@ -153,7 +165,7 @@ class Doctor:
         return any(not is_ipv6(found[0]) and not is_loopback(found) for found in own.local)
 
     def _why_not(self, addresses: tuple[Address, ...]) -> str:
-        if advice := self.wire.other_format.advice:
+        if advice := self._gate.notice or self.wire.other_format.advice:
             return advice
         public = [address for address in addresses if is_public(address)]
         if public and all(is_ipv6(host) for host, _ in public) and not self.wire.own.ipv6:

@@ -1,13 +1,14 @@
 """Finds games on the local network, and offers this node's, by mDNS. Import it late: zeroconf is large.
 
-The offer holds the network's secret, so that anyone there can join. A node that is still looking says
-so, and of several that start together only the first by name founds a game.
+The offer is an invite, so anyone there can join until a steward renews it. A node that is still
+looking says so, and of several that start together only the first by name founds a game.
 """
 
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 from cachetools import FIFOCache
 from zeroconf import BadTypeInNameException, InterfaceChoice, IPVersion, ServiceStateChange, Zeroconf
@@ -62,12 +63,15 @@ class Lan:
             SERVICE,
             f"{self._label}.{SERVICE}",
             port=local[0][1],
-            properties={"invite": str(Invite(invite.secret, invite.game, ()))} if invite else {"looking": ""},
+            properties={"invite": str(replace(invite, addresses=()))} if invite else {"looking": ""},
             server=f"panoptipong-{self._label}.local.",
             parsed_addresses=[found[0] for found in local if not (is_loopback(found) or is_ipv6(found[0]))],
         )
         # The name is random, so the usual second of asking whether it is taken can be saved.
         await self._zeroconf.async_update_service(service)
+
+    async def withdraw(self) -> None:
+        await self._zeroconf.async_unregister_all_services()
 
     def on_change(
         self, zeroconf: Zeroconf, service_type: str, name: str, state_change: ServiceStateChange
@@ -92,7 +96,7 @@ class Lan:
         except (Problem, BadTypeInNameException):
             return
         addresses = ((host, service.port or 0) for host in service.parsed_addresses(IPVersion.V4Only)[:4])
-        invite = Invite(offered.secret, offered.game, tuple(filter(is_callable, addresses)))
+        invite = replace(offered, addresses=tuple(filter(is_callable, addresses)))
         if invite.addresses:
             self._others[name] = invite
             self._found.set()

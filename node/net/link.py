@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from copy import copy
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -36,6 +37,14 @@ class Message(IntEnum):
     FETCH = 11
     OFFER = 12
     SUMMARY = 13
+    INTRODUCE = 20
+    RECORDS = 21
+    RECORD = 22
+
+
+ANYONES_MESSAGES = Message.INTRODUCE, Message.BYE
+RECORD_MESSAGES = Message.RECORDS, Message.RECORD
+"""For a peer that is admitted here, even if it must read the stewards' records before it admits this node."""
 
 
 class Relayed(NamedTuple):
@@ -63,6 +72,21 @@ class Link:
         self.closed = False
         self._round_trips: deque[float] = deque(maxlen=8)
         self.work = RateLimit(WORK_PER_SECOND, WORK_PER_SECOND)
+        self.credentials = b""
+        self.admitted = False
+        """By this node."""
+        self.refuses = False
+        """Whether the peer has said that it does not admit this node."""
+
+    @property
+    def usable(self) -> bool:
+        return self.admitted and not self.refuses and not self.closed
+
+    def successor(self) -> "Link":
+        """The same sessions, in a link to which no other part of the node has a reference."""
+        link = copy(self)
+        link.closed = False
+        return link
 
     @property
     def direct(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from crdt.codec import Invalid, array, decode, encode, integer
-from node.net.link import MAX_MESSAGE_BYTES, Link, Message, Route
+from node.net.link import ANYONES_MESSAGES, MAX_MESSAGE_BYTES, RECORD_MESSAGES, Link, Message, Route
 from node.net.wire import Wire
 
 T = TypeVar("T")
@@ -70,6 +70,8 @@ class Rpc:
             integer(request_id, "message", 0, 0xFFFFFFFF)
             if integer(kind, "message") == Message.REPLY:
                 self._replied(link, request_id, array(args, "reply", 1)[0], route)
+            elif not (link.usable or kind in ANYONES_MESSAGES or (link.admitted and kind in RECORD_MESSAGES)):
+                self.wire.traffic["kept out"] += 1
             elif handler := self.handlers.get(kind):
                 self.arrival = route
                 result = handler(link, args)

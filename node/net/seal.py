@@ -31,10 +31,11 @@ NONCE_BYTES = 24
 MAC_BYTES = 16
 HEADER_BYTES = ID_BYTES + 8
 OVERHEAD_BYTES = HEADER_BYTES + MAC_BYTES
+CREDENTIALS_BYTES = 48
 REPLAY_WINDOW = 1024
 LOSS_WEIGHT = 1 / 64
 _PADDING = bytes(NONCE_BYTES - 8)
-_HELLO = struct.Struct(f"B?{PEER_BYTES}s{ID_BYTES}s{ID_BYTES}s{MAC_BYTES}s")
+_HELLO = struct.Struct(f"B?{PEER_BYTES}s{ID_BYTES}s{ID_BYTES}s{MAC_BYTES}s{CREDENTIALS_BYTES}s")
 HELLO_BYTES = NONCE_BYTES + MAC_BYTES + _HELLO.size
 
 
@@ -47,6 +48,8 @@ class Hello(NamedTuple):
     session: bytes = b""
     answers: bytes = b""
     proof: bytes = b""
+    credentials: bytes = b""
+    """Why its sender should be let in; node/admission reads them."""
 
 
 class Session:

@@ -12,10 +12,11 @@ from node.net.address import PEER_BYTES, Address, is_loopback
 from node.net.link import MAX_DATAGRAM_BYTES, MAX_SESSIONS, Link, Message, Relayed, Route
 from node.net.other_format import OtherFormat
 from node.net.own_addresses import OwnAddresses
-from node.net.seal import ID_BYTES, NONCE_BYTES, WIRE_FORMAT, Hello, Sealer, Session
+from node.net.seal import CREDENTIALS_BYTES, ID_BYTES, NONCE_BYTES, WIRE_FORMAT, Hello, Sealer, Session
 from node.rate_limit import RateLimit
 
 MAX_LINKS = 2048
+MAX_KEPT_OUT = 256
 MAX_UNPROVEN_SESSIONS = 1024
 HELLOS_PER_SECOND = 2000
 ANSWERS_PER_HELLO = 24
@@ -25,6 +26,8 @@ RELAYED_PER_SECOND = 10_000
 """For all peers together, and less than a link's allowance, so that a relay's own messages get through."""
 RELAY_WORK = 4
 DIAL_WAITS_S = (0.25, 0.35, 0.5)
+ADMISSION_S = 1.5
+"""How long a call waits for two nodes with different credentials to admit each other."""
 SILENCE_S = 4.5
 """A peer unheard for this long, in a game of ordinary size, counts as gone."""
 
@@ -39,6 +42,14 @@ class Wire(asyncio.DatagramProtocol):
         self.loopback_only = False
         """A socket bound to loopback can reach nothing else, whatever peers suggest."""
         self.links: dict[bytes, Link] = {}
+        """Those whose ends admit each other. The rest of the node sees no others."""
+        self.kept_out: dict[bytes, Link] = {}
+        self.credentials = bytes(CREDENTIALS_BYTES)
+        self.admits: Callable[[Link], bool] = lambda link: True
+        self.on_greeted: Callable[[Link], None] = lambda link: None
+        """Called after each handshake."""
+        self.on_kept_out: Callable[[Link], None] = lambda link: None
+        """Called for each datagram on a link that is not usable."""
         self.silence_s = SILENCE_S
         self.traffic: Counter[str] = Counter()
         self.on_message: Callable[[Link, bytes, Route], None] = lambda link, message, route: None
@@ -47,7 +58,7 @@ class Wire(asyncio.DatagramProtocol):
         self.on_closed: list[Callable[[Link], None]] = []
         self.other_format = OtherFormat()
         self._sessions: dict[bytes, tuple[Session, Link]] = {}
-        self._unproven: FIFOCache[bytes, tuple[Session, bytes]] = FIFOCache(MAX_UNPROVEN_SESSIONS)
+        self._unproven: FIFOCache[bytes, tuple[Session, Hello]] = FIFOCache(MAX_UNPROVEN_SESSIONS)
         self._dialling: dict[bytes, tuple[asyncio.Future[Link], bytes | None]] = {}
         self._answers: FIFOCache[bytes, list[bytes]] = FIFOCache(MAX_UNPROVEN_SESSIONS)
         self._approached: FIFOCache[str, None] = FIFOCache(MAX_LINKS)
@@ -73,6 +84,8 @@ class Wire(asyncio.DatagramProtocol):
         return not link.closed and self._loop.time() - link.heard < self.silence_s
 
     def send(self, link: Link, message: bytes, route: Route | None = None) -> None:
+        if link.closed:
+            return
         if route and route is not link.route:
             self._approach(route)
         self._transmit(link.sessions[-1].seal(message), route or link.route)
@@ -82,7 +95,9 @@ class Wire(asyncio.DatagramProtocol):
         if len(self._dialling) >= MAX_DIALS:
             return None
         session_id, routes = self._sealer.new_id(), list(routes)
-        hello = self._sealer.seal_hello(Hello(WIRE_FORMAT, False, self.peer, session_id))
+        hello = self._sealer.seal_hello(
+            Hello(WIRE_FORMAT, False, self.peer, session_id, credentials=self.credentials)
+        )
         answered: asyncio.Future[Link] = self._loop.create_future()
         self._dialling[session_id] = answered, agent
         try:
@@ -95,19 +110,44 @@ class Wire(asyncio.DatagramProtocol):
                 due = routes
                 await asyncio.wait([answered], timeout=wait)
                 if answered.done():
-                    return answered.result()
+                    return await self._once_usable(answered.result())
             return None
         finally:
             del self._dialling[session_id]
 
+    def find(self, peer: bytes) -> Link | None:
+        return self.links.get(peer) or self.kept_out.get(peer)
+
+    def every_link(self) -> list[Link]:
+        return [*self.links.values(), *self.kept_out.values()]
+
+    def review(self, link: Link) -> Link:
+        """Decide anew on a link. One that may no longer be used is closed, and its successor returned."""
+        if link.closed:
+            return link
+        link.admitted = self.admits(link)
+        if link.usable and link.peer not in self.links:
+            self.kept_out.pop(link.peer, None)
+            self._put_to_use(link)
+        elif not link.usable and link.peer not in self.kept_out:
+            if link.peer in self.links:
+                self.close_link(link)
+                link = link.successor()
+                self._sessions |= {session.id: (session, link) for session in link.sessions}
+            if len(self.kept_out) >= MAX_KEPT_OUT:
+                self.close_link(min(self.kept_out.values(), key=lambda other: (other.admitted, other.heard)))
+            self.kept_out[link.peer] = link
+        return link
+
     def close_link(self, link: Link) -> None:
         if not link.closed:
             link.closed = True
-            del self.links[link.peer]
             for session in link.sessions:
                 del self._sessions[session.id]
-            for callback in self.on_closed:
-                callback(link)
+            self.kept_out.pop(link.peer, None)
+            if self.links.pop(link.peer, None):
+                for callback in self.on_closed:
+                    callback(link)
 
     def datagram_received(self, data: bytes, address: Address) -> None:
         self.traffic["bytes in"] += len(data)
@@ -130,6 +170,12 @@ class Wire(asyncio.DatagramProtocol):
         if via.direct:
             self._receive(datagram, Relayed(via, peer))
 
+    async def _once_usable(self, link: Link) -> Link | None:
+        until = self._loop.time() + ADMISSION_S
+        while not (link.usable or link.closed) and self._loop.time() < until:
+            await asyncio.sleep(0.02)
+        return link if link.usable else None
+
     def _approach(self, route: Route) -> None:
         """Sending opens a way back through the router, so a call from there proves nothing."""
         if not isinstance(route, Relayed):
@@ -151,12 +197,12 @@ class Wire(asyncio.DatagramProtocol):
             session, link = known
             message = session.open(datagram)
         elif unproven := self._unproven.get(session_id):
-            session, peer = unproven
+            session, hello = unproven
             if (message := session.open(datagram)) is not None:
                 del self._unproven[session_id]
                 if not isinstance(route, Relayed) and route[0] not in self._approached:
                     self.own.called_from(route)
-                link = self._establish(peer, session, route)
+                link = self._establish(hello, session, route)
         else:
             self._greet(datagram, route)
             return
@@ -178,7 +224,9 @@ class Wire(asyncio.DatagramProtocol):
             link.route = route
         if not isinstance(route, Relayed):
             link.seen_at(route)
-        if revived:
+        if not link.usable:
+            self.on_kept_out(link)
+        elif revived:
             self._announce(link)
         if link.work.take(now):
             return True
@@ -212,39 +260,42 @@ class Wire(asyncio.DatagramProtocol):
         session_id = self._sealer.new_id()
         if (session := self._sealer.session(session_id, hello)) is None:
             return None
-        self._unproven[session_id] = (session, hello.peer)
-        return Hello(WIRE_FORMAT, True, self.peer, session_id, hello.session, session.proof)
+        self._unproven[session_id] = (session, hello)
+        return Hello(WIRE_FORMAT, True, self.peer, session_id, hello.session, session.proof, self.credentials)
 
     def _answered(self, hello: Hello, route: Route) -> None:
         answered, agent = self._dialling.get(hello.answers, (None, None))
         if answered and not answered.done() and (agent is None or hello.peer.startswith(agent)):
             session = self._sealer.session(hello.answers, hello)
             if session and session.accepts(hello.proof):
-                link = self._establish(hello.peer, session, route)
+                link = self._establish(hello, session, route)
                 self._heard(link, route)
                 answered.set_result(link)
 
-    def _establish(self, peer: bytes, session: Session, route: Route) -> Link:
-        link = self.links.get(peer)
-        if link:
+    def _establish(self, hello: Hello, session: Session, route: Route) -> Link:
+        if link := self.find(hello.peer):
             link.sessions.append(session)
             if len(link.sessions) > MAX_SESSIONS:
                 del self._sessions[link.sessions.pop(0).id]
-            self._sessions[session.id] = session, link
-            return link
+        else:
+            link = Link(hello.peer, session, route, self._loop.time())
+            link.credentials = hello.credentials
+            if not isinstance(route, Relayed):
+                link.seen_at(route)
+        self._sessions[session.id] = session, link
+        self.on_greeted(link := self.review(link))
+        return link
+
+    def _put_to_use(self, link: Link) -> None:
         # One socket serves one node, so whoever was at this address has restarted or gone.
-        for stale in [other for other in self.links.values() if other.route == route]:
+        for stale in [other for other in self.links.values() if other.route == link.route]:
             self.close_link(stale)
         if len(self.links) >= MAX_LINKS:
             # Keys are free, so a crowd of new ones must not push out those who are playing.
             quietest = min(self.links.values(), key=lambda other: other.heard)
             self.close_link(next(reversed(self.links.values())) if self.alive(quietest) else quietest)
-        link = self.links[peer] = Link(peer, session, route, self._loop.time())
-        self._sessions[session.id] = session, link
-        if not isinstance(route, Relayed):
-            link.seen_at(route)
+        self.links[link.peer] = link
         self._announce(link)
-        return link
 
     def _announce(self, link: Link) -> None:
         for callback in self.on_heard:

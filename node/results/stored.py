@@ -59,4 +59,5 @@ class StoredResults:
                 read.links.update(page)
                 await asyncio.sleep(0)
             read.fingerprint = fingerprint
-        return read.book.matches()
+        removed = self._replica.is_removed
+        return [match for match in read.book.matches() if not all(map(removed, match.signers))]

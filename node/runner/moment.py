@@ -1,5 +1,7 @@
 """One reading of the clock, which all of a runner's parts share, and the entries in effect at it."""
 
+from collections.abc import Iterable
+
 from crdt.entry import MAX_TIME, Entry
 from node.storage.positions import EARLY_MS, TIME_SHIFT, position
 from node.storage.replica import Replica
@@ -36,25 +38,29 @@ class Moment:
             self._horizon_ms = now + EARLY_MS
         if entry.time >= self._horizon_ms:
             self._next_ms = min(self._next_ms, entry.time)
-        return entry.time < self._horizon_ms
+        return entry.time < self._horizon_ms and self._replica.counts(entry)
 
     def query(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
-        return self._replica.query(key, position(since), position(min(until, self._horizon_ms)), newest)
+        found = self._replica.query(key, position(since), position(min(until, self._horizon_ms)), newest)
+        return list(filter(self._replica.counts, found))
 
     def heads(self) -> list[Entry]:
         """The entry that leads each lane of the recent authors, for the types that keep heads."""
         heads = self._replica.store.heads(self._game, position(self._horizon_ms))
-        return [entry for _, head in heads if head and (entry := self._replica.get(head))]
+        return self._counting(head for _, head in heads if head)
 
     def heads_of(self, author: bytes, *, ahead: bool = False) -> list[Entry]:
         """One author's, however old. With `ahead`, as they will be once all its entries are in effect."""
         before = position(MAX_TIME if ahead else self._horizon_ms)
         heads = self._replica.store.heads_of(self._game, author, before)
-        return [entry for head in heads if (entry := self._replica.get(head))]
+        return self._counting(heads)
 
     def held(self, key: int, newest: int = -1) -> list[Entry]:
         """A key's entries, whether or not they are in effect."""
         return self._replica.query(key, newest=newest)
+
+    def _counting(self, ids: Iterable[bytes]) -> list[Entry]:
+        return [entry for entry in map(self._replica.get, ids) if entry and self._replica.counts(entry)]
 
     def _find_next(self) -> None:
         first = self._replica.store.first(game_key(self._game), position(self._horizon_ms))

@@ -144,6 +144,12 @@ class Runner:
         self.readiness = min(self.readiness, Readiness.CATCHING_UP)
         self._fell_behind.set()
 
+    def reload(self) -> None:
+        """After a change in whose entries count."""
+        if self._game:
+            self._load(self._game, self._clock.now())
+            self._wake()
+
     def close(self) -> None:
         self.readiness = Readiness.CLOSED
         self._tasks.cancel()

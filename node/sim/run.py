@@ -40,7 +40,13 @@ class Run(RunState):
             return
         up = hosts or [m for m in self.cluster.running if m.address not in self.cluster.network.behind]
         plays = not self.scenario.players <= machine.number < self.scenario.nodes
-        machine.start(*self.random.sample(up, min(len(up), SEEDS)), game=self.game if plays else None)
+        up = [host for host in up if host not in self.excluded]
+        seeds, new = self.random.sample(up, min(len(up), SEEDS)), not machine.store.setting("secret")
+        machine.start(*seeds, game=self.game if plays else None)
+        if new and seeds and seeds[0].running and machine not in self.excluded:
+            machine.context.run(
+                machine.node.stewardship.accept, seeds[0].node.stewardship.invite(self.game, ())
+            )
         self.trace("start", node=machine.number)
         if plays and self.scenario.scripts:
             machine.api.scripts.load(self.scenario.scripts)

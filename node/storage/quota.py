@@ -5,6 +5,7 @@ from collections import Counter
 from crdt.codec import Invalid
 from node.rate_limit import RateLimit
 from node.storage.store import StoredGame
+from zomes.api.network import NETWORK
 
 HELD_QUOTA_BYTES = 128 * 2**20
 KEPT_SHARE = 0.75
@@ -12,18 +13,23 @@ KEPT_SHARE = 0.75
 HELD_EXPIRY_MS = 30 * 24 * 3600 * 1000
 OWN_BYTES_PER_HOUR = 2 * 2**30
 """Into the games that this node plays, which never expire. 250 nodes at play write less than half of it."""
+MAX_NETWORK_ENTRIES = 100_000
+"""Those that belong to no game, and never expire either. A member signs one for each name it takes."""
 
 
 class Quota:
-    def __init__(self, games: list[StoredGame]) -> None:
+    def __init__(self, games: list[StoredGame], network_entries: int) -> None:
         self.own = {game.id for game in games if game.own}
         self._held = Counter({game.id: game.bytes for game in games if not game.own})
+        self._network_entries = network_entries
         self._held_bytes = self._held.total()
         self._hourly = RateLimit(OWN_BYTES_PER_HOUR / 3600, OWN_BYTES_PER_HOUR)
 
     def check(self, game: bytes, now_ms: int) -> None:
         if game in self.own:
             full = not self._hourly.take(now_ms / 1000, 0)
+        elif game == NETWORK:
+            full = self._network_entries >= MAX_NETWORK_ENTRIES
         else:
             full = self._held_bytes >= HELD_QUOTA_BYTES or self._held[game] >= HELD_QUOTA_BYTES * KEPT_SHARE
         if full:
@@ -32,6 +38,8 @@ class Quota:
     def charge(self, game: bytes, size: int) -> None:
         if game in self.own:
             self._hourly.charge(size)
+        elif game == NETWORK:
+            self._network_entries += 1
         else:
             self._held[game] += size
             self._held_bytes += size

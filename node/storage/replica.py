@@ -17,6 +17,7 @@ from node.storage.store import Store, store_problem
 from node.storage.write_buffer import Filing
 from zomes.api.errors import Refusal
 from zomes.api.keys import anchor_key, game_key, lane_key, tag_key
+from zomes.api.network import NETWORK
 from zomes.api.schema import Waiting
 from zomes.registry import ENTRY_TYPES, validate
 
@@ -68,6 +69,7 @@ class Replica:
         self.on_entry: Callable[[Entry], None] = lambda entry: None
         self.well_signed: Callable[[list[Entry]], set[bytes]] = lambda entries: set()
         """Checks many signatures at once. Any that it does not vouch for are checked singly."""
+        self.is_removed: Callable[[bytes], bool] = lambda author: False
         self.rejected: Counter[str] = Counter()
         self._named: FIFOCache[bytes, Entry] = FIFOCache(2048)
         self._waiting: dict[bytes, dict[bytes, Entry]] = {}
@@ -76,7 +78,7 @@ class Replica:
         self._dropping: bytes | None = None
         self._failed_at: float | None = None  # Until a write succeeds again.
         self._names_unsafe = False
-        self._quota = Quota(store.games())
+        self._quota = Quota(store.games(), store.count(game_key(NETWORK)))
         store.on_failure = self._lose_uncommitted
 
     @property
@@ -86,6 +88,10 @@ class Replica:
     @property
     def disk_failing(self) -> bool:
         return self._failed_at is not None
+
+    def counts(self, entry: Entry) -> bool:
+        """A removed key's entries are kept, since replays need them and repair must fall silent, but void."""
+        return not self.is_removed(entry.author)
 
     def get(self, wanted: bytes) -> Entry | None:
         if (entry := self._named.get(wanted)) is None and (raw := self.store.raw(wanted)):

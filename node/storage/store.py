@@ -19,6 +19,7 @@ from node.storage import deletion, lanes, migration
 from node.storage.positions import BUCKET_SHIFT, END, TIME_SHIFT, position
 from node.storage.write_buffer import Filing, WriteBuffer
 from zomes.api.keys import game_key
+from zomes.api.network import NETWORK
 
 STORE_FORMAT = 2
 MAX_GAPS = 8192
@@ -254,7 +255,7 @@ class Store:
 
     def games(self) -> list[StoredGame]:
         """The one with the newest entry first."""
-        rows = self._read("SELECT * FROM games ORDER BY newest DESC")
+        rows = self._read("SELECT * FROM games WHERE id != ? ORDER BY newest DESC", (NETWORK,))
         return [StoredGame(game, bool(own), *sizes) for game, own, *sizes in rows]
 
     def keep(self, game: bytes) -> None:

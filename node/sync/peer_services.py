@@ -3,6 +3,8 @@
 from random import Random
 from typing import NamedTuple
 
+from node.admission.gate import Gate
+from node.admission.stewardship import Stewardship
 from node.clock import Clock
 from node.dht.bootstrap import Bootstrap
 from node.dht.directory import Directory
@@ -25,3 +27,5 @@ class PeerServices(NamedTuple):
     store: Store
     clock: Clock
     random: Random
+    stewardship: Stewardship
+    gate: Gate

@@ -14,6 +14,7 @@ from node.storage.positions import horizon
 from scripts.fuzz.damage import Dice, damage
 from zomes.api.keys import anchor_key, game_key
 from zomes.lobby.founding import GAMES
+from zomes.network.member import MEMBERS
 
 SPECIMENS_OF_A_KIND = 16
 STEP_S = 0.003
@@ -50,9 +51,12 @@ class Rig:
         self._runner.close()
 
     async def link(self) -> Link:
-        """The rogue's link to the victim, made anew if the fuzzer has said goodbye."""
+        """The rogue's link to the victim, made anew if the fuzzer has said goodbye, or refused it."""
         rogue, victim = self.rogue.node.wire, self.victim.node.wire
         if rogue.peer not in victim.links or victim.peer not in rogue.links:
+            for wire, peer in ((rogue, victim.peer), (victim, rogue.peer)):
+                if refused := wire.kept_out.get(peer):
+                    wire.close_link(refused)
             assert await rogue.dial([self.victim.address])
             await self.rogue.node.directory.ask(rogue.links[victim.peer], self.game)
         return rogue.links[victim.peer]
@@ -84,6 +88,7 @@ class Rig:
         await self.rogue.game.call("lobby", "createGame", {"name": "another"})
         await self.rogue.game.call("chat", "say", {"text": "hello"})
         await self.rogue.game.call("chat", "hint", {"y": 50})
+        await self.victim.game.call("network", "addSteward", {"agentHash": node.agent.hex()})
         for turn in range(40):
             await self.rogue.game.call("voting", "vote", {"move": turn % 3 - 1, "hold": 5})
             await asyncio.sleep(0.15)
@@ -97,7 +102,8 @@ class Rig:
         self.founded_ms = node.clock.now()
         own = [
             entry
-            for entry in self.history + node.replica.query(anchor_key(GAMES))
+            for entry in self.history
+            + [e for a in (GAMES, MEMBERS) for e in node.replica.query(anchor_key(a))]
             if entry.author == node.agent
         ]
         self.entries = list({(entry.type, entry.id[0] % 4): entry for entry in own}.values())

@@ -12,6 +12,8 @@ from nacl.bindings import crypto_secretbox_easy
 
 from crdt.codec import Invalid, decode, digest, encode
 from crdt.entry import SIGNATURE_BYTES, Entry, parse
+from node.admission.credentials import Introduction
+from node.admission.record_exchange import RecordExchange
 from node.archive.file import Header, write
 from node.archive.report import report
 from node.archive.verify import verified
@@ -19,7 +21,7 @@ from node.errors import Problem
 from node.invite import CHECK_BYTES, Invite
 from node.net.address import is_public
 from node.net.link import Message
-from node.net.seal import NONCE_BYTES, WIRE_FORMAT
+from node.net.seal import CREDENTIALS_BYTES, NONCE_BYTES, WIRE_FORMAT
 from node.storage.positions import horizon
 from scripts.fuzz.damage import Dice, damage, damage_bytes
 from scripts.fuzz.rig import STEP_S, Rig
@@ -38,7 +40,9 @@ def datagram(rig: Rig, dice: Dice) -> None:
             data = damage_bytes(dice.pick(rig.datagrams), dice)
         case _:
             nonce = rig.rogue.world.random.randbytes(NONCE_BYTES)
-            hello = damage_bytes(bytes([WIRE_FORMAT, dice.below(2)]) + wire.peer + nonce + bytes(8), dice)
+            hello = damage_bytes(
+                bytes([WIRE_FORMAT, dice.below(2)]) + wire.peer + nonce + bytes(8 + CREDENTIALS_BYTES), dice
+            )
             data = nonce + crypto_secretbox_easy(hello, nonce, wire._sealer._network_key)
 
     async def deliver() -> None:
@@ -58,7 +62,7 @@ def message(rig: Rig, dice: Dice) -> None:
 
 def reply(rig: Rig, dice: Dice) -> None:
     """Damaged replies to each request that a node makes."""
-    node, game, which = rig.victim.node, rig.game, dice.below(7)
+    node, game, which = rig.victim.node, rig.game, dice.below(9)
 
     async def ask() -> None:
         await rig.link()
@@ -72,6 +76,8 @@ def reply(rig: Rig, dice: Dice) -> None:
             lambda: node.repair.pull(link, 1),
             lambda: node.repair.get(link, [bytes(20)]),
             lambda: node.repair.pull_heads(link, game, horizon(node.clock.now())),
+            lambda: RecordExchange(node.rpc, node.stewardship).pull(link),
+            lambda: node.rpc.ask(link, Introduction.read, Message.INTRODUCE, node.wire.credentials, 0, None),
         ]
         try:
             await requests[which]()  # type: ignore[no-untyped-call]

@@ -22,10 +22,13 @@ async def invite_until(stop: asyncio.Event, node: NodeApi, *, upnp: bool, in_jso
         # A program that chose loopback needs no telling.
         told = {invites.caveat()} if in_json and invites.loopback_only else set()
         while True:
-            if invites.is_outdated(shown):
+            if (withdrawn := invites.is_withdrawn(shown)) or invites.is_outdated(shown):
                 shown, told = invites.to(node.current.id), set()
                 command = command_line("play", shown)
-                say(f"The way to this game has changed. Friends now join with:\n\n  {command}\n")
+                why = (
+                    "A steward has withdrawn the invite" if withdrawn else "The way to this game has changed"
+                )
+                say(f"{why}. Friends now join with:\n\n  {command}\n")
             if (caveat := invites.caveat()) and caveat not in told:
                 told.add(caveat)
                 say(caveat)

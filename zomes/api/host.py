@@ -4,12 +4,23 @@ from collections.abc import AsyncIterator
 from typing import Protocol
 
 from crdt.entry import Anchor, Entry
+from zomes.api.network import Members
 from zomes.api.results import FinishedMatch
 
 
 class Host(Protocol):
     @property
     def agent(self) -> bytes: ...
+
+    @property
+    def members(self) -> Members: ...
+
+    def is_steward(self, agent: bytes) -> bool:
+        """As far as this node knows now. The answer can change, so validation must not ask."""
+
+    def is_removed(self, agent: bytes) -> bool: ...
+
+    def invite(self, game: bytes) -> str: ...
 
     def salt(self) -> int: ...
 

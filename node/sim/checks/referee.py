@@ -16,6 +16,7 @@ from node.storage.replica import MAX_WAITING
 from node.storage.store import Store
 from node.sync.game_peers import WINDOW_MS
 from zomes.api.keys import game_key
+from zomes.api.network import NETWORK
 
 MAX_UNSETTLED_MARKS = 4
 """Reading the state replays from the settled mark, so that must keep up."""
@@ -123,7 +124,10 @@ class Referee:
         missing = set()
         for entry, author, disk, _ in self.signed.values():
             count = holders[short_id(entry.id)]
-            owed = entry.time > since and (count or (author in honest and author.store is disk))
+            of_the_game = entry.anchor.game != NETWORK
+            owed = (
+                of_the_game and entry.time > since and (count or (author in honest and author.store is disk))
+            )
             if (owed and count < len(honest)) or (author.store is disk and not disk.has(entry.id)):
                 missing.add(entry.id)
         return missing

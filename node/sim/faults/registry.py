@@ -1,12 +1,13 @@
 """Every fault by the name that a scenario gives it. A new module's FAULTS are added here."""
 
-from node.sim.faults import cheats, links, machines, outsiders, people
+from node.sim.faults import cheats, links, machines, outsiders, people, stewards
 from node.sim.faults.kind import FaultKind
 
 FAULTS: dict[str, FaultKind] = {
     **links.FAULTS,
     **machines.FAULTS,
     **people.FAULTS,
+    **stewards.FAULTS,
     **cheats.FAULTS,
     **outsiders.FAULTS,
 }

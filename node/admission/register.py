@@ -1,0 +1,140 @@
+"""Every key that this node has heard of, with its name and when it came, and this node's own signing in."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from crdt.entry import Anchor, Entry
+from crdt.pong.court import LEFT, RIGHT
+from node.admission.credentials import Admission, ticket
+from node.errors import Problem
+from node.runner.signing import Signer
+from node.storage.replica import Replica
+from node.sync.peer_services import PeerServices
+from node.sync.repair import entry_message
+from node.tasks import Tasks
+from zomes.api.errors import Refusal
+from zomes.api.events import ChatLine
+from zomes.api.game import SeatKind
+from zomes.api.keys import anchor_key
+from zomes.chat import chat_anchor
+from zomes.lobby.founding import GAMES
+from zomes.network.member import MEMBER, MEMBERS, SignIn
+from zomes.voting.membership import Membership, members_anchor
+
+FIRST_CHECK_S, CHECK_S = 0.1, 2.0
+READ_EVERY_S = 120.0
+READ_PATIENCE_S = 0.5
+TOLD_AT_ONCE = 3
+
+
+class Known(NamedTuple):
+    name: str
+    first_seen: int
+
+
+class Register:
+    def __init__(
+        self, replica: Replica, signer: Signer, network: PeerServices, tasks: Tasks, name: Callable[[], str]
+    ) -> None:
+        """`name` gives the owner's, or nothing if it is not known."""
+        self._replica, self._store, self._signer, self._net = replica, replica.store, signer, network
+        self._stewardship, self._tasks, self._name = network.stewardship, tasks, name
+        saved = self._store.setting("members", {})
+        self.known = {agent: Known(*known) for agent, known in saved.items()}
+        self._tickets: dict[bytes, set[bytes]] = {}
+        self._read_ms: int = self._store.setting("members read", 0)
+        """When the holders were last asked. Whoever turns up later came later, whatever date it gives."""
+        self._read_entries = 0
+        self._reading: asyncio.Task[bool] | None = None
+        self._one_at_a_time = asyncio.Lock()
+
+    def members(self) -> set[bytes]:
+        """As of the last `refresh`: those whom a steward has listed, and those who had a working invite."""
+        stewardship, authority = self._stewardship, self._stewardship.authority
+        invited = {
+            agent
+            for agent in self.known
+            if not authority.heads  # Until the first change there is only one invite.
+            or stewardship.admission(agent, tuple(self._tickets.get(agent, ()))) is Admission.ADMITTED
+        }
+        linked = (link.agent for link in self._net.bootstrap.peers())
+        return {self._signer.agent, *authority.listed(), *invited, *linked} - authority.removed
+
+    async def refresh(self) -> None:
+        """Ask the holders, for only as long as they have more to give, and read what has come."""
+        key, began, held = anchor_key(MEMBERS), self._net.clock.now(), -1
+        if self._reading is None or self._reading.done():
+            self._reading = self._tasks.spawn(self._net.replication.read(MEMBERS, key))
+        reading = self._reading
+        while not reading.done() and held != (held := self._store.count(key)):
+            await asyncio.wait([reading], timeout=READ_PATIENCE_S)
+        async with self._one_at_a_time:
+            before = dict(self.known)
+            if self._stewardship.upgraded and not self.known:
+                await self._read_old_games()
+            if self._read_entries != (count := self._store.count(key)):
+                await self._read([MEMBERS], self.known)
+                self._read_entries = count
+            with suppress(Problem):  # It is all read again after a restart; only the dates suffer.
+                if self.known != before:
+                    self._store.set_setting("members", self.known)
+                if reading.done():
+                    self._read_ms = began
+                    self._store.set_setting("members read", began)
+
+    async def keep_informed(self) -> None:
+        """In a large network only the anchor's holders are told of newcomers, so a steward asks."""
+        await asyncio.sleep(CHECK_S)
+        while True:
+            if self._stewardship.is_steward(self._signer.agent):
+                await self.refresh()
+            await asyncio.sleep(READ_EVERY_S)
+
+    async def keep_signed_in(self) -> None:
+        """Once, and again for a new name, or for a new invite if no steward has listed this key."""
+        stewardship, agent = self._stewardship, self._signer.agent
+        last = SignIn(*self._store.setting("signed in", (b"", "")))
+        while True:
+            if self._net.clock.trusted and (password := stewardship.password):
+                still_good = last.ticket and stewardship.authority.lists(agent)
+                due = SignIn(
+                    last.ticket if still_good else ticket(password, agent), self._name() or last.name
+                )
+                with suppress(Refusal, Problem):  # Tried again in a moment.
+                    if due != last:
+                        self._tell_some_peers(self._signer.commit(MEMBERS, MEMBER.name, [*due]))
+                        self._store.set_setting("signed in", last := due)
+            await asyncio.sleep(CHECK_S if last.ticket or self._net.bootstrap.unanswered else FIRST_CHECK_S)
+
+    def _tell_some_peers(self, entry: Entry) -> None:
+        """Publishing takes a second, and this node may be gone by then."""
+        for link in self._net.bootstrap.peers()[:TOLD_AT_ONCE]:
+            self._net.rpc.wire.send(link, entry_message([entry.raw]))
+
+    async def _read_old_games(self) -> None:
+        """Members who have not upgraded yet have never signed in, but have left their names in the games."""
+        games = [game.id for game in self._store.games()]
+        anchors = [GAMES, *map(chat_anchor, games)]
+        anchors += [members_anchor(game, team) for game in games for team in (LEFT, RIGHT)]
+        found: dict[bytes, Known] = {}
+        await self._read(anchors, found)
+        self.known = found
+
+    async def _read(self, anchors: Iterable[Anchor], into: dict[bytes, Known]) -> None:
+        now = self._net.clock.now()
+        for anchor in anchors:
+            for page in self._store.pages(anchor_key(anchor)):
+                for entry in map(self._replica.load, page):
+                    known = into.get(entry.author) or Known("", min(max(entry.time, self._read_ms), now))
+                    into[entry.author] = known._replace(name=_name_in(entry) or known.name)
+                    if isinstance(entry.content, SignIn):
+                        self._tickets.setdefault(entry.author, set()).add(entry.content.ticket)
+                await asyncio.sleep(0)
+
+
+def _name_in(entry: Entry) -> str:
+    if isinstance(entry.content, Membership):
+        return next((name for kind, name in entry.content.named if kind is SeatKind.OWNER), "")
+    return entry.content.name if isinstance(entry.content, SignIn | ChatLine) else ""

@@ -1,0 +1,146 @@
+"""This node's knowledge of who may be in: the founder, the stewards' records and the invites' passwords.
+
+It is saved as one setting, so a crash leaves all of a change or none of it.
+"""
+
+import hmac
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+
+from crdt.codec import digest
+from crdt.entry import parse
+from node.admission.credentials import HINT_BYTES, Admission, Credentials, ticket
+from node.errors import Problem
+from node.invite import Invite
+from node.net.address import Address
+from node.storage.store import Store
+from zomes.api.keys import anchor_key
+from zomes.lobby.founding import GAMES
+from zomes.network.authority import authority_of
+from zomes.network.records import Record, password_hash, read_record
+
+STEWARDSHIP = "stewardship"
+
+
+@dataclass(frozen=True)
+class Saved:
+    first_password: bytes
+    """That with which this store joined. It is in force until a record says otherwise."""
+    founder: bytes | None = None
+    guessed: bool = False
+    """Whether the founder comes from old games or a peer's word, which an invite may correct."""
+    upgraded: bool = False
+    """Whether the store is older than stewards, and so knows members that never signed in."""
+    invited_with: bytes | None = None
+    passwords: list[bytes] = field(default_factory=list)
+    records: list[bytes] = field(default_factory=list)
+
+
+class Stewardship:
+    def __init__(self, agent: bytes, secret: bytes, store: Store) -> None:
+        """`secret` seals the network's links for good, and is also the password of its first invites."""
+        self._agent, self._secret, self._store = agent, secret, store
+        self.network = digest(b"network" + secret)
+        self.on_change: list[Callable[[], None]] = []
+        """Called when the stewards, the removed keys or the password may have changed."""
+        if saved := store.setting(STEWARDSHIP):
+            self._take_up(Saved(**saved))
+        elif founder := _first_founder(store, agent):
+            self._update(Saved(secret, founder, guessed=True, upgraded=True))
+        else:
+            self._take_up(Saved(secret))
+
+    def is_steward(self, agent: bytes) -> bool:
+        return agent in self.authority.stewards
+
+    def is_removed(self, agent: bytes) -> bool:
+        return agent in self.authority.removed
+
+    @property
+    def upgraded(self) -> bool:
+        return self._saved.upgraded
+
+    @property
+    def password(self) -> bytes | None:
+        """For invites. None after two removals made apart, until a steward has seen both."""
+        return self._admitting[0] if self._admitting else None
+
+    @property
+    def passwords(self) -> list[bytes]:
+        """What a member is handed."""
+        return self._saved.passwords
+
+    def credentials(self) -> Credentials:
+        unconfirmed = self._saved.invited_with
+        if unconfirmed and password_hash(unconfirmed)[:HINT_BYTES] in self._hints:
+            unconfirmed = None
+        passwords = dict.fromkeys(filter(None, [self.password, unconfirmed]))
+        return Credentials(tuple(ticket(one, self._agent) for one in passwords), self.authority.digest)
+
+    def admission(self, agent: bytes, tickets: tuple[bytes, ...]) -> Admission:
+        if self.is_removed(agent):
+            return Admission.REMOVED
+        if self.authority.lists(agent) or any(
+            hmac.compare_digest(shown, ticket(password, agent))
+            for password in self._admitting
+            for shown in tickets
+        ):
+            return Admission.ADMITTED
+        known = all(shown[:HINT_BYTES] in self._hints for shown in tickets)
+        return Admission.WITHDRAWN if known else Admission.UNKNOWN
+
+    def invite(self, game: bytes, addresses: tuple[Address, ...]) -> Invite:
+        password = self.password or next(iter(self.passwords), self._saved.first_password)
+        renewed = None if password == self._secret else password
+        return Invite(self._secret, game, addresses, self.authority.founder, renewed)
+
+    def accept(self, invite: Invite) -> None:
+        """An invite may be old, or forged by a removed member, so it replaces nothing that is known."""
+        saved, password = self._saved, invite.password or invite.secret
+        if saved.founder is None:
+            saved = replace(saved, first_password=password)
+        elif password_hash(password)[:HINT_BYTES] not in self._hints:
+            saved = replace(saved, invited_with=password)
+        if invite.founder and (saved.founder is None or (saved.guessed and not saved.records)):
+            saved = replace(saved, founder=invite.founder, guessed=False)
+        self._update(saved)
+
+    def set_founder(self, founder: bytes, *, guessed: bool = False) -> None:
+        """Raises Problem if the disk refuses."""
+        self._update(replace(self._saved, founder=founder, guessed=guessed), must_save=not guessed)
+
+    def add(self, records: Iterable[Record], passwords: Iterable[bytes], *, own: bool = False) -> None:
+        """This node's `own` take effect only once they are safe, and otherwise raise Problem."""
+        saved = self._saved
+        raws = [*saved.records, *(record.raw for record in records)]
+        self._update(replace(saved, records=raws, passwords=[*saved.passwords, *passwords]), must_save=own)
+
+    def _update(self, saved: Saved, *, must_save: bool = False) -> None:
+        authority = authority_of(saved.founder, (read_record(raw, self.network) for raw in saved.records))
+        known = filter(None, [*saved.passwords, saved.first_password, saved.invited_with])
+        by_hash = {password_hash(password): password for password in known}
+        passwords = [by_hash[head.password_hash] for head in authority.heads if head.password_hash in by_hash]
+        saved = replace(saved, passwords=passwords, records=[r.raw for r in authority.records.values()])
+        # A peer's removal holds even on a full disk. After a restart, peers bring it again.
+        with suppress(*() if must_save else (Problem,)):
+            self._store.set_setting(STEWARDSHIP, asdict(saved))
+        self._take_up(saved)
+        for callback in list(self.on_change):
+            callback()
+
+    def _take_up(self, saved: Saved) -> None:
+        self._saved = saved
+        records = (read_record(raw, self.network) for raw in saved.records)
+        authority = self.authority = authority_of(saved.founder, records)
+        by_hash = {password_hash(password): password for password in saved.passwords}
+        admitting = (by_hash.get(head.password_hash) for head in authority.open_heads)
+        self._admitting = list(filter(None, admitting)) if authority.heads else [saved.first_password]
+        hashes = [password_hash(self._secret), *(change.password_hash for change in authority.changes)]
+        self._hints = {hashed[:HINT_BYTES] for hashed in hashes}
+
+
+def _first_founder(store: Store, agent: bytes) -> bytes | None:
+    """For a store from before stewards: its owner, if never invited, or its oldest game's founder."""
+    authors = [parse(raw).author for raw in next(store.pages(anchor_key(GAMES)), [])]
+    return agent if agent in authors and not store.setting("seeds") else next(iter(authors), None)
