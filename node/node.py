@@ -106,6 +106,7 @@ class Node:
         self.clock.on_doubt = self._catch_up_again
         self.clock.on_step = self._fall_behind
         rpc.handlers[Message.SUMMARY] = self._on_summary
+        rpc.handlers[Message.TALLIES] = self._on_tallies
 
     def start(
         self, local_addresses: list[Address], *, bound_to_one: bool = True, lasting: bool = True
@@ -248,6 +249,10 @@ class Node:
                 runner.peers.on_summary(link, args[1:])
             else:
                 self.directory.say_gone(link, game)
+
+    def _on_tallies(self, link: Link, args: list[Any]) -> None:
+        if args and type(args[0]) is bytes and (runner := self.runners.get(args[0])):
+            runner.waiting.hear(link, args[1:])
 
     async def _upkeep(self) -> None:
         while True:

@@ -10,7 +10,7 @@ from zomes.lobby.founding import FOUNDING, rules_for
 from zomes.network.member import MEMBER
 
 # A new zome is a module of this package with a ZOME, and its name here.
-NAMES = ("anchors", "voting", "lobby", "chat", "network")
+NAMES = ("anchors", "voting", "lobby", "chat", "cues", "network")
 
 ZOMES: dict[str, Zome] = {name: import_module(f"zomes.{name}").ZOME for name in NAMES}
 ENTRY_TYPES = {entry_type.name: entry_type for zome in ZOMES.values() for entry_type in zome.entry_types}

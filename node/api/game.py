@@ -42,7 +42,7 @@ class GameApi:
         self._runner, self._host, self._replica, self._network = runner, host, replica, network
         self.id = runner.id
         self.seats: SeatCommands = runner.seats
-        self.bots, self.queue = runner.bots, runner.queue
+        self.bots, self.queue, self.show = runner.bots, runner.queue, runner.show
         self.listeners, self.watchers = runner.listeners, runner.watchers
 
     @property
@@ -77,7 +77,7 @@ class GameApi:
         return {"game": self.id.hex(), **self.settings(), "players": players, "scoreL": left, "scoreR": right}
 
     def scene(self) -> Scene:
-        return snapshots.scene(self._runner.game(), self._runner.seats)
+        return snapshots.scene(self._runner.game(), self._runner.seats, self._runner.waiting)
 
     def state(self) -> StateJson:
         """What `getState` gives."""

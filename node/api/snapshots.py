@@ -6,6 +6,7 @@ from crdt.pong.court import LEFT, RIGHT, TEAMS, side_of
 from crdt.pong.rules import PRESETS, UNIT
 from node.runner.game_state import GameState
 from node.runner.seats import Seats
+from node.runner.waiting_tallies import WaitingTallies
 
 PRESET_SETTINGS = {name: rules.settings() for name, rules in PRESETS.items()}
 
@@ -74,16 +75,17 @@ def game_info(game: GameState) -> GameInfo:
     }
 
 
-def scene(game: GameState, seats: Seats) -> Scene:
+def scene(game: GameState, seats: Seats, waiting: WaitingTallies) -> Scene:
     view = game.view()
-    court, between_rallies = view.court, view.serve_in_ms or seats.paused or game.now < seats.opens_ms
+    court, runs = view.court, game.runs(game.position().mark, view.turn)
+    room_stopped = seats.paused or game.now < seats.opens_ms
     # The ball's speed is given only so that a page can draw between frames; 0 leaves it still.
     pace = 1000 / game.rules.turn_ms if game.rules.live and view.moving else 0
     x, y, vx, vy = map(in_units, (court.x, court.y, court.vx * pace, court.vy * pace))
     gauges, teams = {}, {}
     for team, cast in enumerate(game.gauges()):
-        # No votes are cast between rallies, but people should still see that their buttons work.
-        tally = seats.teams[team].tally if between_rallies and not any(cast) else cast
+        # No votes are cast while the ball waits, but people should still see that their buttons work.
+        tally = cast if runs and (any(cast) or not room_stopped) else waiting.total(team)
         gauges[TEAMS[team]] = {"up": tally.up, "stay": tally.stay, "down": tally.down}
         counts = seats.counts(team)
         teams[TEAMS[team]] = {"players": counts.players, "idle": counts.people - counts.active}

@@ -39,6 +39,7 @@ class Replayer:
         """Advance a leg to its end or to a turn, pausing whenever `ballots` is about to move on."""
         turn, length = leg.mark.next_turn, self._game.rules.mark_turns
         memory = turn - self._game.timeline.first_needed_turn(leg.mark)
+        turn = min(turn, max(until, memory))  # A cue can end a leg before its serve.
         while leg.child is None and turn <= until:
             end = min(turn + length, until + 1)
             # Hours may pass between two votes, so silence is crossed in growing strides.
@@ -49,7 +50,7 @@ class Replayer:
             yield
 
     def leg(self, mark: Mark, until: int) -> Leg:
-        leg = Leg(self._game.rules, mark)
+        leg = Leg(self._game.rules, mark, self._game.cues)
         for _ in self.stretches(leg, until):
             pass
         return leg

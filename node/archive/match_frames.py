@@ -67,7 +67,7 @@ class MatchFrames:
         """A leg's court as it starts, and after each turn that had votes."""
         mark, end, turn_ms = self.marks[number], self._ends[number], self.game.rules.turn_ms
         start_ms, end_ms = self.bounds_ms[number : number + 2]
-        leg = Leg(self.game.rules, mark)
+        leg = Leg(self.game.rules, mark, self.game.cues)
         gauges: list[tuple[Tally, Tally]] = []
         for _ in self._replayer.stretches(leg, end):
             gauges += [self._replayer.ballots.tallies(mark.rally_id, t) for t in leg.turns[len(gauges) :]]

@@ -37,6 +37,7 @@ class Message(IntEnum):
     FETCH = 11
     OFFER = 12
     SUMMARY = 13
+    TALLIES = 14
     INTRODUCE = 20
     RECORDS = 21
     RECORD = 22

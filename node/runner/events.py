@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from crdt.pong.court import TEAMS, side_of
-from crdt.pong.marks import Mark
+from crdt.pong.marks import Mark, Mode
 from crdt.pong.reducer import Position
 from crdt.pong.rules import UNIT
 from node.runner.game_state import GameState
@@ -32,6 +32,8 @@ class PlayEvents:
 
     def _change(self, before: Mark, mark: Mark) -> Event | None:
         rally = mark.rally
+        if mark.opens_match() and (rally.match != before.rally.match or rally.mode is Mode.WARM_UP):
+            return None
         if rally[1:4] == before.rally[1:4]:
             if mark.court.returns > before.court.returns:
                 return Hit(TEAMS[mark.court.hitter], mark.court.y / UNIT, mark.court.returns)

@@ -7,12 +7,15 @@ from crdt.consensus.forks import Forks, Stance
 from crdt.consensus.timeline import END_OF_TIME
 from crdt.entry import MAX_TIME, Entry
 from crdt.pong.court import LEFT, RIGHT, Court
+from crdt.pong.cues import CueKind, Cues
 from crdt.pong.marks import Mark, first_mark
 from crdt.pong.reducer import Position, Reducer
 from crdt.pong.rules import RECENT_MS, Rules
 from crdt.pong.tallies import Tally, Vote
 from node.runner.attestations import AttestationIndex, EntrySource, Want
+from node.runner.cue_reader import CueReader
 from zomes.api.keys import anchor_key, game_key, tag_key
+from zomes.cues import CUE, cues_anchor
 from zomes.voting.attestation import ATTESTATION
 from zomes.voting.result import result_tag, results_anchor
 from zomes.voting.votes import VOTE, votes_anchor
@@ -45,6 +48,7 @@ class GameState:
         self.name: str = founding.content.name
         self.rules: Rules = founding.content.rules
         self.root = first_mark(self.id, self.rules)
+        self.cue_reader = CueReader(entries, founding)
         self.reset()
 
     def reset(self) -> None:
@@ -52,7 +56,8 @@ class GameState:
         """The newest of each recent node."""
         self.marks = AttestationIndex(self._entries, self.id, self.rules, self.attestations)
         self.forks = Forks(self.marks, RECENT_MS, self.rules.turn_ms, lambda mark: mark.match(self.rules))
-        self.timeline = Reducer(self.rules, self.root, self.forks, self.load_votes)
+        self.cues = Cues(self.cue_reader.load)
+        self.timeline = Reducer(self.rules, self.root, self.forks, self.load_votes, self.cues)
         self.last_vote_ms = self._person_voted_ms = 0
         self._whole_at = self._sure_at = self.now
         self.awaiting_resumption = False
@@ -87,6 +92,9 @@ class GameState:
                     del self.attestations[author]
             else:
                 self.forks.reconsider()
+        elif entry.type == CUE.name and self.cue_reader.may_matter(entry.content):
+            self.cues.forget()
+            self.timeline.rewind(entry.time // self.rules.turn_ms)
 
     def load_votes(self, first_turn: int, end_turn: int) -> Iterator[Vote]:
         since, until = (min(turn * self.rules.turn_ms, MAX_TIME) for turn in (first_turn, end_turn))
@@ -135,14 +143,41 @@ class GameState:
         leg = position.legs[-1]
         rally = leg.mark.rally
         serve_in_ms = 0 if self.is_ahead(leg.mark) else max(rally.start * self.rules.turn_ms - self.now, 0)
-        if serve_in_ms:
+        if leg.mark.is_result(self.rules):
+            (match, left, right), winner, serve_in_ms = rally[1:4], rally.winner(self.rules), 0
+        elif serve_in_ms:
             (match, left, right), winner = rally[1:4], rally.winner(self.rules)
         else:
             (match, left, right), winner = rally.score_in_play(self.rules), None
-        moving = not serve_in_ms and (leg.mark.turn == turn or leg.moved_in(turn))
+        moving = (
+            not serve_in_ms
+            and (leg.mark.turn == turn or leg.moved_in(turn))
+            and self.runs(leg.mark, turn + 1)
+        )
         return View(
             turn, leg.mark.rally_id, match, (left, right), position.court, moving, serve_in_ms, winner
         )
+
+    def runs(self, mark: Mark, turn: int) -> bool:
+        """Whether votes would count in a turn that follows a mark."""
+        return (
+            turn >= mark.rally.start and self.cues.running(turn)[0] == turn and not mark.is_result(self.rules)
+        )
+
+    def ms_left(self) -> int | None:
+        """Of the match's time limit, if it has one. The clock stops whenever the ball waits for anyone."""
+        rules, turn = self.rules, self.turn
+        if not rules.limit_ms:
+            return None
+        leg = self.position(turn).legs[-1]
+        mark, clock = leg.mark, leg.clock_at(turn)
+        if mark.ends_match(rules) and (turn < mark.rally.start or mark.is_result(rules)):
+            clock = mark.clock
+        elif clock:  # It already includes the whole wait for the serve.
+            if self.cues.running(turn)[0] != turn:
+                turn = min(turn, self.cues.running(mark.turn)[1])
+            clock -= max(mark.rally.start - 1 - turn, 0)
+        return min(max(rules.limit_ms - clock * rules.turn_ms, 0), rules.limit_ms)
 
     def gauges(self) -> tuple[Tally, Tally]:
         """Each team's seats for each move, among the votes in force."""
@@ -166,6 +201,9 @@ class GameState:
             wants += self.marks.consulted.values()
             first_marks = {leg.mark.rally_id: leg.mark for leg in reversed(legs)}
             wants += [want for mark in first_marks.values() for want in self.vote_wants(mark)]
+            if self.cues.last(self.turn):  # The heads hold only each host's newest.
+                anchor = cues_anchor(self.id, CueKind.START)
+                wants.append(Want(anchor, anchor_key(anchor), legs[0].mark.turn * self.rules.turn_ms))
             if (settled := legs[0].mark).ends_match(self.rules):
                 wants.append(Want(results_anchor(self.id), tag_key(self.id, result_tag(settled))))
         return wants

@@ -26,9 +26,11 @@ from node.runner.readiness import Readiness
 from node.runner.result_signer import ResultSigner
 from node.runner.roster import Roster
 from node.runner.seats import Seats
+from node.runner.show import Show
 from node.runner.signing import Signer
 from node.runner.ticker import Ticker
 from node.runner.vote_signer import VoteSigner
+from node.runner.waiting_tallies import WaitingTallies
 from node.storage.positions import short_id
 from node.storage.replica import Replica
 from node.sync.catch_up import CatchUp
@@ -87,6 +89,8 @@ class Runner:
         self.seats = Seats(self.game, self.roster, self._signers, self.queue, self._emit, side)
         self.bots = BotSeats(self.seats, network.random)
         self._balancer = Balancer(self.roster, self.seats)
+        self.show = Show(game, self.game, signer, self.seats, self.queue, self.peers, self._store)
+        self.waiting = WaitingTallies(game, network.rpc, self.peers, self.roster, self.seats, self.moment)
         self._attester = Attester(signer)
         self._results = ResultSigner(signer, self.moment, self.seats)
         self._played: Mark | None = None  # Where this node's play stood when the game was last loaded.
@@ -330,14 +334,16 @@ class Runner:
             self._catch_up.needed.set()
 
     def _sign(self, game: GameState) -> None:
-        seats, rules, turn, position, moved = self.seats, game.rules, game.turn, game.position(), False
+        seats, rules, position, moved = self.seats, game.rules, game.position(), False
         self._results.watch(game, position)
         if game.now - self._kept_house_ms >= HOUSEKEEPING_MS:
             self._kept_house_ms = game.now
             self.roster.refresh()
+            self.show.tend(game)
             seats.rest_the_idle(game)
-            mark = position.mark
-            moved = self._balancer.balance(game, position.court != mark.court or not mark.starts_rally())
+            # Nobody changes sides while a result tells them whether they won.
+            if not (mark := position.mark).is_result(rules):
+                moved = self._balancer.balance(game, position.court != mark.court or not mark.starts_rally())
         if self._fills:
             self._balancer.fill()
         for signer in self._signers:
@@ -345,12 +351,23 @@ class Runner:
                 at_once=moved
             )  # Both halves of a move go together, so nobody counts a seat twice.
         self._attester.attest(game, position, playing=any(team.counts.players for team in seats.teams))
-        if seats and not seats.paused and game.now >= seats.opens_ms:
-            if rules.live:
-                turn += 1 + int(min(self.peers.delay_ms, MAX_LEAD_MS) / rules.turn_ms + 0.25)
-            players = seats.counts(LEFT).players, seats.counts(RIGHT).players
+        if seats:
+            self._cast(game, position.mark)
+
+    def _cast(self, game: GameState, mark: Mark) -> None:
+        seats, rules, turn = self.seats, game.rules, game.turn
+        if rules.live:
+            turn += 1 + int(min(self.peers.delay_ms, MAX_LEAD_MS) / rules.turn_ms + 0.25)
+        players = seats.counts(LEFT).players, seats.counts(RIGHT).players
+        if not game.runs(mark, turn):
+            self.waiting.share(briefly=not mark.rally.mode and turn < mark.rally.start)
+        elif not seats.paused and game.now >= seats.opens_ms:
             for signer in self._signers:
-                signer.cast(game, turn, position.mark, players)
+                signer.cast(game, turn, mark, players)
+        else:
+            for signer in self._signers:
+                if signer.seats.stopped:
+                    signer.fall_silent(game, turn, mark, players)
 
     def _fail_presses(self, refusal: Refusal) -> None:
         for signer in self._signers:

@@ -14,6 +14,7 @@ from crdt.pong.sight import GoTo
 from crdt.pong.tallies import ABSTAIN, DOWN, UP
 from node.runner.action_queue import Action, ActionQueue
 from node.runner.game_state import GameState
+from node.runner.phase import Phase, stage_of
 from node.runner.readiness import Readiness
 from node.runner.roster import Counts, Roster
 from node.runner.team_seats import GIVEN_UP, Press, Seat
@@ -56,6 +57,7 @@ class Seats:
         """Those who have asked to change sides, in that order."""
         self.on_owner_input: Callable[[], None] = lambda: None
         self.paused = False
+        self._excused_ms = 0
         self.opens_ms = 0
         """When the countdown after a pause ends."""
 
@@ -157,6 +159,8 @@ class Seats:
             self._require(seat_id)
         if self.paused:
             raise Refusal("Paused", "The host has paused this room.")
+        if (stage := stage_of(game, game.turn + 1)).phase in (Phase.PAUSED, Phase.RESULT):
+            raise Refusal("Paused", "The game is waiting for its host.")
 
         def run() -> Future[str]:
             self._note_input(seat := self._require(seat_id))
@@ -168,7 +172,7 @@ class Seats:
             team.presses[seat] = Press(move, hold, game.turn + 1, outcome)
             return outcome
 
-        delay_ms = max(game.view().serve_in_ms, self.opens_ms - game.now)
+        delay_ms = max(game.view().serve_in_ms, self.opens_ms - game.now, stage.starts_in_ms)
         return self._queue.submit(
             Action(run, seat_id, Readiness.READY, follows=follows, is_vote=True, delay_ms=delay_ms)
         )
@@ -193,7 +197,9 @@ class Seats:
         return self._apply(seat_id, rest)
 
     def rest_the_idle(self, game: GameState) -> None:
-        while self._by_input and not self.paused:
+        if self.paused or abs(game.now - self._excused_ms) < game.rules.idle_ms:
+            return
+        while self._by_input:
             if (seat := next(iter(self._by_input.values()))).input_ms >= game.now - game.rules.idle_ms:
                 return
             if seat.held in (UP, DOWN) and not seat.target:  # A key that stays down is input too.
@@ -237,15 +243,22 @@ class Seats:
 
         return self._apply(seat_id, move)
 
-    def pause(self) -> None:
-        """Stop signing votes for this node's seats. Other nodes play on."""
+    def excuse_idleness(self, until_ms: int) -> None:
+        """Nobody goes idle for having waited for the host."""
+        self._excused_ms = until_ms
+
+    def pause(self, *, announced: bool = False) -> None:
+        """Stop signing votes for this node's seats. Other nodes play on, and are told if `announced`."""
         self.paused = True
+        for team in self.teams:
+            team.set_stopped(announced)
 
     def resume(self, countdown_ms: int = 0) -> Future[None]:
         def run() -> None:
             self.paused, self.opens_ms = False, self._game().now + countdown_ms
-            for seat in self._by_input.values():
-                seat.input_ms = self.opens_ms
+            self.excuse_idleness(self.opens_ms)
+            for team in self.teams:
+                team.set_stopped(False)
 
         return self._queue.submit(Action(run))
 

@@ -50,6 +50,8 @@ class TeamSeats:
         self._hosts_own: dict[str, Seat] = {}  # Named before any guest.
         self._moves = dict.fromkeys(MOVES, 0)
         self._active = self._fillers = 0
+        self.stopped = False
+        """While it is set, other nodes are told that nobody here plays, and so keep their full speed."""
         self.fixed = False
         """Whether balancing must leave these seats alone."""
         self.revision = 0
@@ -66,6 +68,10 @@ class TeamSeats:
     @property
     def counts(self) -> Counts:
         return Counts(len(self.seats) - self._fillers, self._active, self._fillers)
+
+    def set_stopped(self, stopped: bool) -> None:
+        self.revision += stopped != self.stopped
+        self.stopped = stopped
 
     def add(self, seat: Seat) -> None:
         self.seats[seat.person.id] = seat
@@ -139,8 +145,9 @@ class TeamSeats:
         if not self.seats:
             return Membership(self.team)
         joined = next(reversed(self.seats.values())).joined_ms
+        counts = self.counts._replace(active=0) if self.stopped else self.counts
         return Membership(
-            self.team, *self.counts, joined, fills, tuple((p.kind, p.name) for p in self.named()), self.fixed
+            self.team, *counts, joined, fills, tuple((p.kind, p.name) for p in self.named()), self.fixed
         )
 
     def _count(self, seat: Seat, sign: int) -> None:

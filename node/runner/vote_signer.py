@@ -108,6 +108,12 @@ class VoteSigner:
             for press in fresh:
                 press.vote, press.turn = entry.id, turn
 
+    def fall_silent(self, game: GameState, turn: int, mark: Mark, players: tuple[int, int]) -> None:
+        """End the vote in force, which would otherwise go on for the rest of its hold."""
+        if self._tally != NOBODY and self._turn < turn < self._turn + self._hold:
+            self._sign(game, turn, mark, SINGLE[ABSTAIN], 1, players)
+            self._turn, self._hold, self._tally = turn, 1, NOBODY
+
     def _sign(
         self, game: GameState, turn: int, mark: Mark, tally: Tally, hold: int, players: tuple[int, int]
     ) -> Entry | None:
