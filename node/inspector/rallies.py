@@ -1,6 +1,7 @@
 """The recent tree of rallies, drawn from the marks that nodes have attested."""
 
 from collections import Counter, defaultdict
+from collections.abc import Container
 from functools import lru_cache
 from typing import Any
 
@@ -26,11 +27,13 @@ def _attested(raw: bytes, rules: Rules) -> tuple[bytes, Mark]:
 
 
 class Tree:
-    def __init__(self, store: Store, game: GameState) -> None:
+    def __init__(self, store: Store, game: GameState, present: Container[bytes]) -> None:
+        """A node that has gone stands nowhere, though what it attested is still drawn."""
         self._game = game
         rows = store.rows(anchor_key(marks_anchor(game.id)), 0, horizon(game.now), MAX_ATTESTATIONS)
-        self._standings = {agent: standing.mark for agent, standing in game.forks.stances.items()}
-        self._attestations = [*(_attested(raw, game.rules) for *_, raw in rows), *self._standings.items()]
+        newest = {agent: standing.mark for agent, standing in game.forks.stances.items()}
+        self._standings = {agent: mark for agent, mark in newest.items() if agent in present}
+        self._attestations = [*(_attested(raw, game.rules) for *_, raw in rows), *newest.items()]
         position = game.position()
         self._tip = position.mark
         self._line = self._trace_back({leg.mark.id: leg.mark for leg in position.legs})

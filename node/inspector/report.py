@@ -8,11 +8,13 @@ from crdt.pong.court import LEFT, RIGHT
 from node.dht.routing import K, node_id
 from node.inspector.anchors import listing
 from node.inspector.rallies import Tree
+from node.net.address import spelled
 from node.net.link import Link, Relayed
 from node.node import Node
 from node.runner.game_state import GameState
 from node.runner.readiness import Readiness
 from node.runner.runner import Runner
+from zomes.api.game import SeatKind
 
 MAX_PEERS = 600  # More than a game can have, and those come first.
 ROLLBACKS = ("return", "point", "settled")
@@ -20,7 +22,8 @@ ROLLBACKS = ("return", "point", "settled")
 
 def report(node: Node, runner: Runner, status: str, anchors_before: int | None = None) -> dict[str, Any]:
     game = runner.game() if runner.readiness > Readiness.SEARCHING else None
-    tree = Tree(node.store, game) if game else None
+    present = {node.agent, *(link.agent for link in runner.peers.alive())}
+    tree = Tree(node.store, game, present) if game else None
     links = sorted(node.wire.links.values(), key=lambda link: (link not in runner.peers.parts, link.peer))
     peers = [_peer(node, runner, tree, link) for link in links[:MAX_PEERS]]
     return {
@@ -42,29 +45,30 @@ def report(node: Node, runner: Runner, status: str, anchors_before: int | None =
 
 
 def _peer(node: Node, runner: Runner, tree: Tree | None, link: Link) -> dict[str, Any]:
-    route = link.route
+    route, alive = link.route, node.wire.alive(link)
     return {
         "agent": link.agent.hex(),
         "name": _name(runner, link.agent),
         "inGame": link in runner.peers.parts,
-        "alive": node.wire.alive(link),
+        "alive": alive,
         "silentMs": round((asyncio.get_running_loop().time() - link.heard) * 1000),
         "roundTripMs": round(link.round_trip * 1000, 2),
         "loss": round(link.loss, 4),
         "clockOffsetMs": node.clock.difference_ms(link.agent),
         "direct": link.direct,
-        "address": None if isinstance(route, Relayed) else f"{route[0]}:{route[1]}",
+        "address": None if isinstance(route, Relayed) else spelled(route),
         "via": route.via.agent.hex() if isinstance(route, Relayed) else None,
-        "sameEntries": runner.peers.agreed.get(link),
-        "standing": tree.standing(link.agent) if tree else None,
+        "sameEntries": runner.peers.agreed.get(link) if alive else None,
+        "standing": tree.standing(link.agent) if tree and alive else None,
     }
 
 
 def _name(runner: Runner, agent: bytes) -> str | None:
-    """That of the node's first seat."""
+    """That of its owner. Its bots and guests are not the node."""
     heads = runner.roster.heads
     memberships = (head.content for team in (LEFT, RIGHT) if (head := heads.get((agent, team))))
-    return next((name for membership in memberships for _, name in membership.named), None)
+    seats = (seat for membership in memberships for seat in membership.named)
+    return next((name for kind, name in seats if kind is SeatKind.OWNER), None)
 
 
 def _agreement(game: GameState | None, peers: list[dict[str, Any]]) -> dict[str, Any]:

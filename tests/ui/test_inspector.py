@@ -38,7 +38,7 @@ async def test_peers_show_their_delay_loss_and_relay():
     await until(lambda: not peer_of(a, c)["direct"])
     assert peer_of(a, c)["via"] == b.node.agent.hex()
     direct = peer_of(a, b)
-    assert (direct["address"], direct["name"], direct["loss"]) == ("{}:{}".format(*b.address), "human", 0)
+    assert (direct["address"], direct["loss"]) == ("{}:{}".format(*b.address), 0)
     assert 70 < direct["roundTripMs"] < 90
     assert abs(direct["clockOffsetMs"]) < 10
     cluster.network.loss = 0.3
@@ -63,6 +63,24 @@ async def test_a_partition_shows_as_disagreement_then_as_a_branch_and_a_rollback
         assert tree[left_behind]["state"] == "abandoned"
         assert [key for key in tree if tree[key]["state"] == "current"] == [machine.game.state()["rally"]]
     assert report(major)["rollbacks"]["settled"] == 0
+
+
+@virtually
+async def test_a_peer_is_named_after_its_owner_and_never_its_bot():
+    _, (a, b) = await playing(2)
+    assert peer_of(a, b)["name"] is None
+    await b.game.call("voting", "register", {"name": "Bob"})
+    await until(lambda: peer_of(a, b)["name"] == "Bob")
+
+
+@virtually
+async def test_a_killed_peer_agrees_with_nothing_and_stands_nowhere():
+    _, (a, _, c) = await playing(3)
+    await until(lambda: peer_of(a, c)["standing"] == "same" and peer_of(a, c)["sameEntries"])
+    c.crash()
+    await asyncio.sleep(10)
+    assert (peer_of(a, c)["standing"], peer_of(a, c)["sameEntries"]) == (None, None)
+    assert sum(rally["standing"] for rally in report(a)["rallies"]) == 2
 
 
 @virtually

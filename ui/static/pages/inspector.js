@@ -162,6 +162,8 @@ function showPeers({ peers }) {
   };
   /** @param {Peer} peer */
   const entries = ({ sameEntries }) => (sameEntries ? tinted("good", "same") : tinted("bad", "differ"));
+  /** @type {(show: (peer: Peer) => Content) => (peer: Peer) => Content} */
+  const ifHeard = (show) => (peer) => (peer.alive ? show(peer) : "–");
   fill(
     "peers",
     table(
@@ -174,11 +176,12 @@ function showPeers({ peers }) {
             {},
             ...(peer.direct ? ["direct ", tinted("soft", peer.address)] : ["relayed by ", who(peer.via)]),
           ),
-        "#Round trip": (peer) =>
+        "#Round trip": ifHeard((peer) =>
           peer.roundTripMs < 1 ? "under 1 ms" : `${number(Math.round(peer.roundTripMs))} ms`,
-        "#Loss": (peer) => `${(peer.loss * 100).toFixed(1)}%`,
-        "#Clock offset": (peer) => signedMs(peer.clockOffsetMs),
-        Entries: (peer) => (peer.alive && peer.sameEntries !== null ? entries(peer) : "–"),
+        ),
+        "#Loss": ifHeard((peer) => `${(peer.loss * 100).toFixed(1)}%`),
+        "#Clock offset": ifHeard((peer) => signedMs(peer.clockOffsetMs)),
+        Entries: (peer) => (peer.sameEntries !== null ? entries(peer) : "–"),
         History: (peer) => (peer.standing ? tinted(...STANDINGS[peer.standing]) : "–"),
       },
       peers,
