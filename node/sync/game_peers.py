@@ -222,7 +222,9 @@ class GamePeers:
             # In the newest moments a peer that has less is most likely just a push behind.
             if theirs.entries > (ours.entries - 1 if is_newest else 0):
                 self._pull(link, low, high, pulling, most)
-        self.agreed[link] = agreed
+        # Its spans end at its own newest entry, so they match even if nothing has reached it since.
+        behind = net.store.links(self._key, bounds[-1], position(net.clock.now() - SPANS_MS[-1]), 1)
+        self.agreed[link] = agreed and not behind
         low, high, theirs = read_spans(*array(early, "summary", 2))[0]
         if theirs.entries and theirs != net.store.fingerprint(self._key, low, high):
             self._pull(link, low, high, self._pulling_early, 1)
@@ -232,8 +234,7 @@ class GamePeers:
             self._tasks.spawn(net.repair.get(link, ids))
         if net.directory.part(self._game) == READY:  # A newcomer gets into play first.
             self.lasting.compare(link, lasting)
-        settled = position(net.clock.now() - SPANS_MS[-1])
-        if answering is False and (they_lack or net.store.links(self._key, bounds[-1], settled, 1)):
+        if answering is False and (they_lack or behind):
             self._summarise(link, answering=True)
         if (
             integer(peers, "summary") > len(self.alive())

@@ -5,6 +5,7 @@ import asyncio
 from crdt.pong.court import LEFT
 from crdt.pong.rules import rules_from_settings
 from node.inspector import anchors, rallies
+from node.net.link import Message
 from node.sim.cluster import Cluster, until
 from tests.conftest import virtually
 from zomes.voting.membership import members_anchor
@@ -81,6 +82,15 @@ async def test_a_killed_peer_agrees_with_nothing_and_stands_nowhere():
     await asyncio.sleep(10)
     assert (peer_of(a, c)["standing"], peer_of(a, c)["sameEntries"]) == (None, None)
     assert sum(rally["standing"] for rally in report(a)["rallies"]) == 2
+
+
+@virtually
+async def test_a_watcher_whom_no_entries_reach_differs():
+    cluster, (a,) = await playing(1)
+    watcher = cluster.join(a)
+    await until(lambda: report(a)["agreement"]["verdict"] == "agree")
+    watcher.node.rpc.handlers[Message.ENTRIES] = lambda link, entries: None
+    await until(lambda: report(a)["agreement"]["verdict"] == "differ", 5)
 
 
 @virtually
