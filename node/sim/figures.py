@@ -9,6 +9,7 @@ Pool = Callable[[list[Any]], float]
 FIGURES: dict[str, tuple[Pool, str]] = {
     "entries": (sum, "entries signed by honest nodes"),
     "lost": (sum, "signed entries missing from a node that should hold them"),
+    "matches": (sum, "finished matches listed at the end"),
     "points": (sum, "points in the final history"),
     "points_left": (sum, "points won by the left team"),
     "returns": (sum, "returns in the final history"),

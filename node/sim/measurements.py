@@ -10,6 +10,7 @@ from crdt.entry import Entry
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
 from node.api.game import OVERRULED
+from node.sim.checks.check import Check
 from node.sim.checks.history import outcome
 from node.sim.checks.referee import Referee
 from node.sim.cluster import Machine
@@ -45,7 +46,8 @@ class Series:
 
 
 class Measurements:
-    def __init__(self, run: RunState, referee: Referee) -> None:
+    def __init__(self, run: RunState, referee: Referee, checks: list[Check]) -> None:
+        self._checks = checks
         self._referee = referee
         self._run = run
         self.series = Series()
@@ -62,11 +64,15 @@ class Measurements:
     def attach(self, machine: Machine) -> None:
         """Follow a player's node that has just started."""
         node = machine.node
-        take_in = node.replica.on_entry
+        take_in, started = node.replica.on_entry, self._run.time
 
         def arrived(entry: Entry) -> None:
             take_in(entry)
-            if entry.type == VOTE.name and (signed := self._referee.signed.get(entry.id)):
+            if (
+                entry.type == VOTE.name
+                and (signed := self._referee.signed.get(entry.id))
+                and signed[3] >= started
+            ):
                 self.series.delays_ms[round(1000 * (self._run.time - signed[3]))] += 1
 
         node.replica.on_entry = arrived
@@ -132,35 +138,37 @@ class Measurements:
         if entry.type == VOTE.name:
             self.voted[machine] = run.time
         elif entry.type == ATTESTATION.name:
-            self._referee.history.note([entry.content.mark])
+            self._run.history.note([entry.content.mark])
 
     def _tick(self, machine: Machine) -> None:
         game, referee = machine.state, self._referee
         position, before = game.position(), self._shown.get(machine)
         settled, earlier = position.legs[0].mark, self._attested.get(machine)
-        if before is position.mark and earlier is settled:
+        if (before is position.mark and earlier is settled) or self._run.over:
             return
         self._shown[machine] = position.mark
         children = [leg.child for leg in position.legs if leg.child]
-        referee.history.note([*children, *(leg.mark for leg in position.legs)])
+        self._run.history.note([*children, *(leg.mark for leg in position.legs)])
         if machine in self._run.cheaters:
             return
         for child in children:
             referee.derived(child)
         referee.showing(machine, position.mark)
+        for check in self._checks:
+            check.moved(machine, settled, position.mark)
         if before is None or earlier is None:
             self._attested[machine] = settled
             self._lasting("join_s", machine, False)
             return
-        if referee.history.only_in(settled, earlier):
+        if self._run.history.only_in(settled, earlier):
             self._attested[machine] = settled
-            if referee.history.only_in(earlier, settled):
+            if self._run.history.only_in(earlier, settled):
                 self.overruled.add(machine)
         if before.id != position.mark.id:
             self._changed(machine, before, position.mark)
 
     def _changed(self, machine: Machine, before: Mark, mark: Mark) -> None:
-        run, history = self._run, self._referee.history
+        run, history = self._run, self._run.history
         dropped = list(filter(history.is_event, history.only_in(before, mark)))
         gained = list(filter(history.is_event, history.only_in(mark, before)))
         was, now = set(map(outcome, dropped)), set(map(outcome, gained))

@@ -23,8 +23,8 @@ class Run(RunState):
     def __init__(self, scenario: Scenario, seed: int, tracing: bool) -> None:
         super().__init__(scenario, seed, tracing)
         self.referee = Referee(self)
-        self.measured = Measurements(self, self.referee)
         self.checks = [check(self) for check in CHECKS]
+        self.measured = Measurements(self, self.referee, self.checks)
         self._down: set[Machine] = set()
         """Stopped by a fault, so that no evening starts them."""
         self._crowds: dict[Machine, asyncio.Task[None]] = {}

@@ -4,6 +4,8 @@ import asyncio
 from random import Random
 from typing import Any
 
+from node.sim.checks.company import Company
+from node.sim.checks.history import History
 from node.sim.cluster import Cluster, Machine
 from node.sim.scenario import Scenario
 from node.tasks import Tasks
@@ -43,6 +45,10 @@ class RunState:
         """The first breach of each promise."""
         self.waived: dict[str, str] = {}
         """Promises whose conditions this run has left, each with the reason."""
+        self.history = History()
+        self.company = Company(self.cluster)
+        self.over = False
+        """The figures are taken, and nothing more is watched."""
         self.events: list[dict[str, Any]] = []
         self.costs: dict[str, float] = {}
         self.playing = asyncio.Event()

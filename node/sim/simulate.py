@@ -62,8 +62,11 @@ class Simulation(Run):
         await self._play_on()
         sampling.cancel()
         figures = await conclude(self)
-        figures["waived"] = [f"{promise}: {why}" for promise, why in self.waived.items()]
         saved = await self._save() if saving else b""
+        for check in self.checks:
+            await check.close([machine for machine in self.honest if machine.game.found])
+        figures["broken"] = [*self.broken.values(), *self.scenario.missed(figures)]
+        figures["waived"] = [f"{promise}: {why}" for promise, why in self.waived.items()]
         self.tasks.cancel()
         return Result(figures, self.measured.series, self.events, saved)
 
@@ -140,6 +143,10 @@ class Simulation(Run):
             self.measured.stretch("heal_s", self.time - self._calm_since)
         if numbers := silent():
             self.broke("plays-on", f"node {numbers[0]} could not vote after the healing")
+        elif self._agreed:
+            for check in self.checks:
+                if check.waiting(self.honest):
+                    check.gave_up()
 
     async def _sample_forever(self, progress: Callable[[float], None]) -> None:
         samples = 0
@@ -158,6 +165,7 @@ class Simulation(Run):
                 if samples % AUDIT_EVERY == 0:
                     machine = self.random.choice(live)
                     self.referee.audit(machine)
+            self.company.update(live, self.watching, hindered=bool(self.hindrances))
             for check in self.checks:
                 await check.look(live)
             progress(self.time)

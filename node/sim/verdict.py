@@ -7,6 +7,7 @@ from typing import Any
 from crdt.codec import HASH_BYTES
 from crdt.consensus.timeline import END_OF_TIME
 from crdt.pong.court import LEFT, RIGHT
+from node.sim.checks.settled import Settled
 from node.sim.cluster import Machine
 from node.sim.figures import FIGURES, with_rates
 from node.sim.run import Run
@@ -71,9 +72,10 @@ async def conclude(run: Run) -> dict[str, Any]:
     referee.close(honest)
 
     final = [machine.state.position(END_OF_TIME).mark for machine in honest[:1]]
-    events = [mark for last in final for mark in referee.history.line(last) if referee.history.is_event(mark)]
+    events = [mark for last in final for mark in run.history.line(last) if run.history.is_event(mark)]
     points = [mark for mark in events if mark.starts_rally()]
-    points_undone = sum(mark.starts_rally() for mark in referee.undone.values())
+    undone = run.check(Settled).undone
+    points_undone = sum(mark.starts_rally() for mark in undone.values())
     traffic = measured.series.traffic or [(0, 0)]
     figures |= {
         **measured.totals,
@@ -81,11 +83,12 @@ async def conclude(run: Run) -> dict[str, Any]:
         **run.costs,
         "entries": len(referee.signed),
         "lost": len(missing),
+        "matches": len(await honest[0].node.host.finished_matches(run.game)) if honest else 0,
         "points": len(points),
         "points_left": sum(mark.rally.towards == RIGHT for mark in points),
         "returns": len(events) - len(points),
         "points_undone": points_undone,
-        "returns_undone": len(referee.undone) - points_undone,
+        "returns_undone": len(undone) - points_undone,
         "overruled": len(measured.overruled),
         "untold": len(measured.overruled - measured.told),
         "vote_delay_ms": measured.delay_ms(0.5),
@@ -96,11 +99,7 @@ async def conclude(run: Run) -> dict[str, Any]:
         "relayed": sum(not link.direct for machine in honest for link in machine.runner.peers.alive()),
         "seats": sum(m.runner.seats.counts(team).people for m in honest[:1] for team in (LEFT, RIGHT)),
     }
-    for check in run.checks:
-        await check.close(honest)
     if not run.scenario.cpu:  # It is the one figure that differs between two runs of a seed.
         del figures["cpu_share"]
-    figures = with_rates(figures)
-    broken = [*run.broken.values(), *run.scenario.missed(figures)]
     digest = min(digests) if converged and digests else None
-    return {"seed": run.seed, "converged": converged, "digest": digest, "broken": broken, **figures}
+    return {"seed": run.seed, "converged": converged, "digest": digest, **with_rates(figures)}

@@ -1,6 +1,5 @@
 """Every mark that any machine has seen, as one tree. No node has this view; the checks rely on it."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from crdt.pong.marks import Mark
@@ -34,11 +33,9 @@ class History:
             found.append(ours)
         return found
 
-    def deepest_shared(self, marks: list[Mark], quorum: int, above: int) -> Mark | None:
-        """The deepest mark that at least `quorum` of the marks are on or below."""
-        lines = [ancestor for mark in marks for ancestor in self.line(mark, above)]
-        counts = Counter(mark.id for mark in lines)
-        return max((m for m in lines if counts[m.id] >= quorum), key=lambda m: m.depth, default=None)
+    def leads_to(self, mark: Mark, other: Mark) -> bool:
+        """Whether the other is this mark, or comes after it."""
+        return not mark.depth or any(above.id == mark.id for above in self.line(other, mark.depth - 1))
 
     def is_event(self, mark: Mark) -> bool:
         """Whether a mark is a point or a return, and not one that only marks time."""

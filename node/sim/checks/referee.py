@@ -1,4 +1,4 @@
-"""Checks the promises while a run goes on, and after it has healed."""
+"""Checks the promises about entries and votes: same-state, kept, one-share, no-claim and bounded."""
 
 from collections import Counter
 from itertools import pairwise
@@ -8,7 +8,6 @@ from crdt.entry import Entry
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
 from node.runner.game_state import GameState
-from node.sim.checks.history import History
 from node.sim.cluster import Machine
 from node.sim.run_state import RunState
 from node.storage.positions import short_id
@@ -25,20 +24,15 @@ MAX_UNSETTLED_MARKS = 4
 class Referee:
     def __init__(self, run: RunState) -> None:
         self._run = run
-        self.history = History()
         self.signed: dict[bytes, tuple[Entry, Machine, Store, float]] = {}
         self.forgeries: list[bytes] = []
-        self.undone: dict[bytes, Mark] = {}
-        self.settled: Mark | None = None
-        """The deepest mark that most of the playing nodes have, all at once, seen a majority attest."""
         self._claims: set[bytes] = set()
         self._derived: set[bytes] = set()
-        self._sworn: dict[GameState, Mark] = {}
 
     def claimed(self, mark: Mark) -> None:
         if mark.id not in self._derived:
             self._claims.add(mark.id)
-        self.history.note([mark])
+        self._run.history.note([mark])
 
     def acknowledged(self, machine: Machine, entry: Entry) -> None:
         self.signed[entry.id] = entry, machine, machine.store, self._run.time
@@ -51,11 +45,10 @@ class Referee:
 
     def showing(self, machine: Machine, mark: Mark) -> None:
         """An honest node has moved to another mark."""
-        game = machine.state
-        if (sworn := self._sworn.get(game)) and (lost := self.history.only_in(sworn, mark)):
-            del self._sworn[game]
-            self._undo(machine, lost)
-        if self._claims and any(m.id in self._claims for m in self.history.line(mark)):
+        spared = (
+            machine not in self._run.troubled
+        )  # One that is cut off with the cheaters may be outnumbered.
+        if self._claims and spared and any(m.id in self._claims for m in self._run.history.line(mark)):
             self._run.broke(
                 "no-claim", f"node {machine.number} showed a point that a minority only announced"
             )
@@ -67,19 +60,8 @@ class Referee:
 
     def look(self, honest: list[Machine]) -> None:
         """The checks that are cheap enough for every sample."""
-        seen = [machine.state.timeline.settled for machine in honest]
-        self.history.note(seen)
-        quorum = len({bytes(machine.key.verify_key) for machine in self._run.players}) // 2 + 1
-        by_agent = {machine.node.agent: mark for machine, mark in zip(honest, seen, strict=True)}
-        depth = self.settled.depth if self.settled else 0
-        if deeper := self.history.deepest_shared(list(by_agent.values()), quorum, depth):
-            if self.settled and (lost := self.history.only_in(self.settled, deeper)):
-                self._undo(honest[0], lost)
-            self.settled = deeper
-        for machine, mark in zip(honest, seen, strict=True):
+        for machine in honest:
             game = machine.state
-            if self.settled and not self.history.only_in(self.settled, mark):
-                self._sworn[game] = self.settled
             if game.timeline.desyncs:
                 self._run.broke("same-state", f"node {machine.number} saw the same votes give two results")
             if machine.node.replica.waiting > MAX_WAITING:
@@ -135,9 +117,7 @@ class Referee:
     def close(self, honest: list[Machine]) -> None:
         for machine in honest:
             position = machine.state.position(END_OF_TIME)
-            if self.settled and (lost := self.history.only_in(self.settled, position.mark)):
-                self._undo(machine, lost)
-            if len(position.legs) > MAX_UNSETTLED_MARKS:
+            if len(position.legs) > MAX_UNSETTLED_MARKS and "settles" not in self._run.waived:
                 self._run.broke(
                     "flat-cost", f"node {machine.number} replays {len(position.legs)} marks to read"
                 )
@@ -145,7 +125,3 @@ class Referee:
                 self._run.broke("one-share", f"node {machine.number} stored a vote under a forged signature")
         for machine in honest[:1] + honest[1:][-1:]:
             self.audit(machine, every_entry=True)
-
-    def _undo(self, machine: Machine, lost: list[Mark]) -> None:
-        self.undone.update((mark.id, mark) for mark in lost if self.history.is_event(mark))
-        self._run.broke("settled", f"node {machine.number} dropped {len(lost)} settled marks")

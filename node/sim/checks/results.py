@@ -1,0 +1,54 @@
+"""A finished match stays: a node lists what it saw end, keeps what it listed, and others get it too."""
+
+from crdt.pong.marks import Mark
+from node.sim.checks.check import Check
+from node.sim.cluster import Machine
+from node.sim.run_state import RunState
+from node.storage.store import Store
+from zomes.api.keys import anchor_key
+from zomes.voting.result import results_anchor
+
+Scores = dict[bytes, tuple[int, int, int]]
+"""By each match's id: the two scores, and the winner."""
+
+
+class Results(Check):
+    def __init__(self, run: RunState) -> None:
+        super().__init__(run)
+        self._owed: dict[Store, Scores] = {}
+        self._looked: dict[Machine, object] = {}
+
+    def moved(self, machine: Machine, settled: Mark, shown: Mark) -> None:
+        rally, rules = settled.rally, self.run.scenario.rules
+        if settled.ends_match(rules) and (winner := rally.winner(rules)) is not None:
+            self._owed.setdefault(machine.store, {})[settled.id] = rally.score_left, rally.score_right, winner
+
+    async def look(self, live: list[Machine]) -> None:
+        key = anchor_key(results_anchor(self.run.game))
+        for machine in live:
+            state = machine.node, machine.store.count(key), len(self._owed.get(machine.store, ()))
+            if state != self._looked.get(machine):
+                self._looked[machine] = state
+                await self._listed(machine)
+
+    async def close(self, honest: list[Machine]) -> None:
+        lists = [await self._listed(machine) for machine in honest]
+        every = {match for scores in lists for match in scores}
+        for machine, scores in zip(honest, lists, strict=True):
+            if lacking := len(every - scores.keys()):
+                self.run.broke(
+                    "finished", f"node {machine.number} never got {lacking} of the others' matches"
+                )
+
+    async def _listed(self, machine: Machine) -> Scores:
+        owed, node = self._owed.setdefault(machine.store, {}), machine.node
+        before = dict(owed)
+        listed = {
+            match.mark.id: (match.mark.rally.score_left, match.mark.rally.score_right, match.winner)
+            for match in await node.host.finished_matches(self.run.game)
+        }
+        if not node.tasks.closed:
+            if lost := len(before.items() - listed.items()):
+                self.run.broke("finished", f"node {machine.number} no longer has {lost} finished matches")
+            owed |= listed
+        return listed
