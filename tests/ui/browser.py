@@ -1,5 +1,6 @@
 """Chromium, with pages that record their console errors."""
 
+import os
 import shutil
 
 import pytest
@@ -19,6 +20,14 @@ PHONE = {"viewport": {"width": 390, "height": 720}, "has_touch": True, "is_mobil
 LAPTOP = {"viewport": {"width": 1280, "height": 720}}
 
 
+def find_program(*names):
+    """The first that is installed. Without any the test is skipped, but in CI it fails."""
+    if path := next(filter(None, map(shutil.which, names)), None):
+        return path
+    give_up = pytest.fail if os.environ.get("PANOPTIPONG_REQUIRE_BROWSERS") else pytest.skip
+    give_up(f"{names[0]} is not installed")
+
+
 class Browser:
     def __init__(self, chromium):
         self.chromium = chromium
@@ -27,9 +36,7 @@ class Browser:
     @classmethod
     async def start(cls, venue):
         playwright = await venue.stack.enter_async_context(async_playwright())
-        path = next(filter(None, map(shutil.which, [*BROWSERS, playwright.chromium.executable_path])), None)
-        if path is None:
-            pytest.skip("Chromium is neither on the PATH nor installed by Playwright")
+        path = find_program(*BROWSERS, playwright.chromium.executable_path)
         chromium = await playwright.chromium.launch(executable_path=path, args=FLAGS)
         venue.stack.push_async_callback(chromium.close)
         return cls(chromium)

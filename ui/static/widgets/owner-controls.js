@@ -2,7 +2,7 @@
 
 import { request } from "../client/request.js";
 import { mountBots } from "./bots-dialog.js";
-import { byId, reporting, setText, toast } from "./dom.js";
+import { byId, find, reporting, setText, toast } from "./dom.js";
 import { mountGuestControls } from "./guest-controls.js";
 import { mountShowControls } from "./show-controls.js";
 
@@ -39,5 +39,11 @@ export function mountOwner(connection) {
     "click",
     reporting(() => copyInvite(connection)),
   );
+  // A small screen has no room for all the owner's buttons beside the game.
+  byId("more").addEventListener("click", () => {
+    const open = find(document, "header").classList.toggle("more");
+    byId("more").setAttribute("aria-expanded", String(open));
+    setText(byId("more"), open ? "Less" : "More");
+  });
   byId("open-host").addEventListener("click", () => byId("host", HTMLDialogElement).showModal());
 }

@@ -18,7 +18,7 @@ function wordsFor({ dismissal, state: { game } }, { team, idle, switching }) {
   if (dismissal) return ["You are out of the game", ""];
   if (!team) return ["You are watching", game ? "Press Join to take a seat." : ""];
   const title = `You are ${placeOf(team)}`;
-  if (idle) return [title, "You went idle. Press up or down to come back."];
+  if (idle) return [title, "You went idle. Press up or down."];
   if (switching) return [title, "You change sides at a serve, once your team is not behind."];
   return [
     title,
