@@ -141,3 +141,16 @@ async def test_a_name_reaches_closed_games_and_other_networks(venue):
     page = await host.owner()
     await page.join()
     assert page.state["you"]["name"] == "Adele"
+
+
+async def test_every_seat_outlasts_a_restart_and_the_absent_give_way_only_in_a_full_game(venue, monkeypatch):
+    monkeypatch.setattr(presence, "MAX_ABSENT", 2)
+    host = await venue.host(STILL | {"max_seats": 2})
+    for name in "ABCD":
+        await host.guest(name)
+    await host.stop()
+    host.options = replace(host.options, rules=None)
+    await host.start()
+    assert {player["name"] for player in await host.post("/fn/voting/getPlayers")} == set("ABCD")
+    await host.guest("E")
+    assert {player["name"] for player in await host.post("/fn/voting/getPlayers")} == set("BCDE")

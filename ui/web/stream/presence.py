@@ -26,6 +26,7 @@ OWNERS_INPUT_MS = 1500  # Under REST_AFTER_S, so that the page's own last input 
 KEEP_SEAT_S = 600
 KEEP_SPECTATOR_S = 60
 MAX_ABSENT = 10_000
+"""Beyond this many, absent spectators are forgotten, and absent players give way when the game is full."""
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +111,7 @@ class Presence:
             if not viewer.clients:
                 self._mark_absent(viewer)
 
-        outcome = viewer.joining = self._seats.join(viewer.id, viewer.name, viewer.kind or SeatKind.GUEST)
+        outcome = viewer.joining = self._take_seat(viewer)
         outcome.add_done_callback(joined)
         report_failure(outcome, client)
 
@@ -175,6 +176,15 @@ class Presence:
             self.saved.save()
             self._sitting_out.save()
 
+    def _take_seat(self, viewer: Viewer) -> Future[str]:
+        while True:
+            try:
+                return self._seats.join(viewer.id, viewer.name, viewer.kind or SeatKind.GUEST)
+            except Refusal as refusal:
+                if refusal.code != "Full" or len(self._absent_seated) <= MAX_ABSENT:
+                    raise
+                self.dismiss(next(iter(self._absent_seated)))
+
     def _claim(self, viewer: Viewer) -> None:
         if absent := self._cap.claim(viewer):
             self.dismiss(absent)
@@ -186,7 +196,7 @@ class Presence:
         seated = self._seats.person(viewer.id)
         absent = self._absent_seated if seated else self._absent_watching
         _set_deadline(absent, viewer, KEEP_SEAT_S if seated else KEEP_SPECTATOR_S)
-        if len(absent) > MAX_ABSENT:
+        if not seated and len(absent) > MAX_ABSENT:
             self.dismiss(next(iter(absent)))
 
 
