@@ -9,7 +9,7 @@ from typing import Any
 
 from node.api.game import GameApi
 from node.api.invites import Invites
-from node.archive.fetch import fetch_history
+from node.archive.fetch_match import fetch_match
 from node.archive.replays import Replays
 from node.errors import Problem
 from node.inspector import anchors
@@ -78,8 +78,11 @@ class NodeApi:
 
     def replays(self, game: GameApi) -> Replays:
         node, state = self._node, self._node.runners[game.id].game
-        fetch = partial(fetch_history, node.network, node.replica, node.tasks, game.id)
-        return self._replays.setdefault(game.id, Replays(state, lambda: node.tasks.spawn(fetch())))
+        fetch = partial(fetch_match, node.network, node.replica, game.id)
+        finished = partial(node.host.finished_matches, game.id)
+        return self._replays.setdefault(
+            game.id, Replays(state, finished, lambda since, until: node.tasks.spawn(fetch(since, until)))
+        )
 
     def inspect(self, game: GameApi, anchors_before: int | None) -> dict[str, Any]:
         return report(self._node, self._node.runners[game.id], game.status()["link"], anchors_before)

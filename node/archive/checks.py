@@ -10,10 +10,12 @@ from node.archive.file import BadFile
 from node.archive.index import Row, Step
 from node.archive.legs import Replayer
 from node.archive.recording import Recording
+from node.results.format_1 import OldAttestation
 from zomes.api.keys import lane_key, tag_key
 from zomes.api.schema import Waiting
 from zomes.registry import ENTRY_TYPES, validate
 from zomes.voting.attestation import ATTESTATION
+from zomes.voting.result import RESULT, Signature
 from zomes.voting.votes import VOTE
 
 Voter = tuple[bytes, int, bool]
@@ -28,13 +30,19 @@ class Records:
     """The rank and bytes of the entry that leads each lane."""
     waiting: list[bytes] = field(default_factory=list)
     """Records that name another, and so must be read again once the rest are indexed."""
+    signatures: list[Signature] = field(default_factory=list)
+    old_attestations: list[OldAttestation] = field(default_factory=list)
 
-    def add(self, entry: Entry, horizon: int) -> None:
+    def add(self, entry: Entry, recording: Recording) -> None:
         kind, game = ENTRY_TYPES[entry.type], entry.anchor.game
         lane = lane_key(game, entry.type, entry.author, kind.lane(entry.anchor), entry.era)
         tag = tag_key(game, kind.tag(entry)) if kind.tag else None
         self.rows.append(Row(entry.id, entry.time, lane, tag, entry.raw))
-        if entry.time < horizon:
+        if kind is RESULT:
+            self.signatures.append(entry.content)
+        elif kind is ATTESTATION and not entry.era:
+            self.old_attestations.append(OldAttestation.of(entry, recording.game.rules))
+        if entry.time < recording.layout.horizon:
             if kind is ATTESTATION and (mark := entry.content.mark).depth:
                 self.marks.add((mark.turn, mark.id, mark.ancestors[0]))
             if kind.keeps_heads:
@@ -67,7 +75,7 @@ def check_records(recording: Recording, blocks: range) -> Records:
             except Invalid as error:
                 raise rejected(entry.raw, error) from None
             else:
-                found.add(entry, recording.layout.horizon)
+                found.add(entry, recording)
     return found
 
 

@@ -23,6 +23,7 @@ from node.tasks import Tasks, wait_for_event
 from node.world import World
 from zomes.api.keys import anchor_key, game_key
 from zomes.voting.attestation import marks_anchor
+from zomes.voting.result import results_anchor
 from zomes.voting.votes import votes_anchor
 
 ANSWER_PATIENCE_S = 1.5
@@ -117,7 +118,7 @@ def _rallies(replica: Replica, game: bytes) -> dict[bytes, Mark]:
 
 
 def _anchors(replica: Replica, game: bytes) -> Iterator[Anchor]:
-    yield from (marks_anchor(game), Anchor(game, "chat"))
+    yield from (marks_anchor(game), results_anchor(game), Anchor(game, "chat"))
     yield from (Anchor(game, kind, team) for kind in ("members", "hints") for team in TEAMS)
     for rally_id, mark in _rallies(replica, game).items():
         for team in (LEFT, RIGHT):

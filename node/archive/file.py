@@ -14,7 +14,7 @@ from typing import BinaryIO, NamedTuple
 from crdt.entry import MAX_ENTRY_BYTES, MAX_TIME
 from node.errors import Problem
 
-FILE_FORMAT = 1
+FILE_FORMAT = 2  # Laid out as 1 was; it may hold entries of format 2.
 MAGIC = b"\x89Panoptipong\r\n\x1a\n"  # As long as a checksum. A transfer in text mode would change it.
 CHECKSUM_BYTES = len(MAGIC)
 BLOCK_ENTRIES = 64  # A seek parses whole blocks, so they are small.
@@ -85,7 +85,7 @@ class Reader:
         version = int.from_bytes(payload[:2])
         if version > FILE_FORMAT:
             raise BadFile(f"has format {version}, from a newer Panoptipong; upgrade to open it.")
-        if kind != BlockKind.HEADER or version != FILE_FORMAT or len(payload) <= _HEADER.size:
+        if kind != BlockKind.HEADER or not version or len(payload) <= _HEADER.size:
             raise damaged("it has no header")
         self.header = Header(_HEADER.unpack_from(payload)[1], payload[_HEADER.size :])
         if self.header.moment > MAX_TIME:

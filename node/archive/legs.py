@@ -1,19 +1,14 @@
 """Replays past play. A node's reducer starts at the settled mark; this drives the same legs anywhere."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
-from typing import Any
 
-from crdt.pong.court import TEAMS
 from crdt.pong.marks import Mark
 from crdt.pong.reducer import Leg
 from crdt.pong.tallies import Ballots
 from node.runner.game_state import GameState
 
-
-def match_of(game: GameState, mark: Mark) -> int:
-    """The match that the play after a mark belongs to."""
-    return mark.rally.score_in_play(game.rules)[0]
+LONGEST_HOLE = 64
+"""Marks that nobody attested are replayed, but not so many that it would hold a node up."""
 
 
 class Replayer:
@@ -29,7 +24,7 @@ class Replayer:
         if not self._first <= first <= self._end:
             self.ballots, self._end = Ballots(self._game.rules), first
         self.ballots.forget_before(first)
-        votes = list(self._game.load_votes(self._end, end)) if end > self._end else []
+        votes = list(self._game.load_votes(self._end, end, every=True)) if end > self._end else []
         for vote in votes:
             self.ballots.add(vote)
         self._first, self._end = first, max(end, self._end)
@@ -86,24 +81,14 @@ class Lineage:
     def match_ends(self) -> Iterator[Mark]:
         """The last point of each finished match, newest first, leaving out those that are not held."""
         game, mark = self._game, self.tip
-        while match := match_of(game, mark):
+        while match := mark.match(game.rules):
             mark = self.start_of(match, mark)
-            if mark.rally.winner(game.rules) is not None:
+            if mark.ends_match(game.rules):
                 yield mark
             mark = self.before(mark)
 
     def start_of(self, match: int, later: Mark) -> Mark:
-        return self.earliest(later, lambda mark: match_of(self._game, mark) >= match)
+        return self.earliest(later, lambda mark: mark.match(self._game.rules) >= match)
 
     def _ancestors(self, mark: Mark, ids: tuple[bytes, ...]) -> Iterator[Mark]:
         return (found for found in map(self.mark, ids) if found and found.depth < mark.depth)
-
-
-def finished_matches(game: GameState, newest: int | None = None) -> list[dict[str, Any]]:
-    """Oldest first."""
-    rallies = [mark.rally for mark in islice(Lineage(game).match_ends(), newest)]
-    return [
-        {"match": r.match, "scoreL": r.score_left, "scoreR": r.score_right, "winner": TEAMS[winner]}
-        for r in reversed(rallies)
-        if (winner := r.winner(game.rules)) is not None
-    ]

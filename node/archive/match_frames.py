@@ -11,7 +11,7 @@ from crdt.pong.marks import Mark
 from crdt.pong.reducer import Leg
 from crdt.pong.rules import SERVE_PAUSE_MS
 from crdt.pong.tallies import Tally
-from node.archive.legs import Lineage, Replayer, match_of
+from node.archive.legs import LONGEST_HOLE, Lineage, Replayer
 from node.runner.game_state import GameState
 
 LEAD_IN_MS = 1000
@@ -36,12 +36,11 @@ class Unity(NamedTuple):
 
 
 class MatchFrames:
-    def __init__(self, game: GameState, match: int, marks: list[Mark]) -> None:
+    def __init__(self, game: GameState, marks: list[Mark], *, finished: bool) -> None:
         """A leg runs from each mark. That from the last is empty, unless the match is still on."""
         self.game = game
-        self.match = match
         self.marks = marks
-        self.finished = match_of(game, marks[-1]) > match
+        self.finished = finished
         self._replayer = Replayer(game)
         self._ends = [*(mark.turn for mark in marks[1:]), marks[-1].turn if self.finished else game.turn]
         rules = game.rules
@@ -53,6 +52,11 @@ class MatchFrames:
         lengths[0] = self._opening_turns + rules.turns(LEAD_IN_MS)
         self.bounds_ms = [turns * rules.turn_ms for turns in accumulate(lengths, initial=0)]
         """When each leg starts, and then when the last one ends."""
+
+    @property
+    def empty(self) -> bool:
+        """Whether there is nothing to watch: no play is held between its ends."""
+        return len(self.marks) <= 2 and not self._opening_turns
 
     @property
     def whole(self) -> bool:
@@ -101,15 +105,37 @@ def _agreement(tallies: tuple[Tally, ...]) -> float | None:
 
 
 async def frames_of(game: GameState, match: int) -> MatchFrames | None:
-    """None if nothing of the match is held. It pauses often, since a node may be playing meanwhile."""
-    lineage, replayer = Lineage(game), Replayer(game)
-    if not 0 <= match <= match_of(game, lineage.tip):
+    """A match on the way to the present. None if it is over, and nothing of it is held."""
+    lineage, rules = Lineage(game), game.rules
+    if match == lineage.tip.match(rules):
+        return MatchFrames(game, await _marks_of(game, match, lineage.tip), finished=False)
+    if not 0 <= match < lineage.tip.match(rules):
         return None
-    backwards = [lineage.start_of(match + 1, lineage.tip)]
-    while (mark := backwards[-1]).depth and match_of(game, mark) >= match:
+    end = lineage.start_of(match + 1, lineage.tip)
+    if end.ends_match(rules) and end.rally.match == match:
+        return await frames_to(game, end)
+    return _unless_empty(game, await _marks_of(game, match, end))  # It was given up, or its end is missing.
+
+
+async def frames_to(game: GameState, end: Mark) -> MatchFrames | None:
+    """A finished match, on any branch. None if nothing of it is held."""
+    return _unless_empty(game, [*await _marks_of(game, end.rally.match, end), end])
+
+
+def _unless_empty(game: GameState, marks: list[Mark]) -> MatchFrames | None:
+    return None if len(marks) < 2 or (frames := MatchFrames(game, marks, finished=True)).empty else frames
+
+
+async def _marks_of(game: GameState, match: int, last: Mark) -> list[Mark]:
+    """Those of a match that lead to a mark. It pauses often, since a node may be playing meanwhile."""
+    lineage, replayer, rules = Lineage(game), Replayer(game), game.rules
+    found, mark = [last] * (last.match(rules) == match), last
+    while mark.depth and mark.match(rules) >= match:
         earlier = lineage.before(mark)
-        backwards += [*reversed(list(replayer.between(earlier, mark))), earlier]
+        if earlier.turn > mark.turn and not earlier.ends_match(rules):
+            match = earlier.match(rules)  # It was resumed under a new number, after a clock went back.
+        hole = list(replayer.between(earlier, mark)) if mark.depth - earlier.depth <= LONGEST_HOLE else []
+        found += [one for one in (*reversed(hole), earlier) if one.match(rules) == match]
+        mark = earlier
         await asyncio.sleep(0)
-    marks = [mark for mark in reversed(backwards) if match_of(game, mark) == match]
-    ends = [mark for mark in backwards if mark.rally.match == match and match_of(game, mark) > match]
-    return MatchFrames(game, match, marks + ends[-1:]) if marks else None
+    return found[::-1]

@@ -64,8 +64,10 @@ class Recording:
         return entry
 
     def query(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
+        return self.held(key, since, min(until, self.layout.horizon), newest)
+
+    def held(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
         """The game's own key gives only its votes, which is all that the reducer takes from there."""
-        until = min(until, self.layout.horizon)
         if key != game_key(self.founding.id):
             return [self.load(raw) for raw in self.index.under(key, since, until, newest)]
         times, found = self.layout.vote_times, []
@@ -73,9 +75,6 @@ class Recording:
             votes = self.blocks[number] = self.blocks.get(number) or self._votes_in(number)
             found += votes[bisect_left(votes, since, key=_TIME) : bisect_left(votes, until, key=_TIME)]
         return found
-
-    def held(self, key: int, newest: int = -1) -> list[Entry]:
-        return [self.load(raw) for raw in self.index.under(key, 0, MAX_TIME, newest)]
 
     def _votes_in(self, block: int) -> list[Entry]:
         return [self.load(raw) for raw in self.reader.entries_at(self.layout.vote_offsets[block])]

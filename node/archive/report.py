@@ -1,18 +1,19 @@
 """What a verified file says happened."""
 
 from collections import Counter, defaultdict
+from itertools import zip_longest
 from typing import Any
 
 from crdt.pong.court import TEAMS
-from node.archive.legs import finished_matches
 from node.archive.recording import Recording
 from node.archive.verify import Verified
 from node.runner.balancing import FILLER_NAME
 from zomes.api.game import SeatKind
 from zomes.api.keys import lane_key
-from zomes.voting.membership import MEMBERSHIP
+from zomes.voting.membership import MEMBERSHIP, Membership
 
 MEMBERSHIPS_READ = 2000
+ONE_MOVE_MS = 100
 
 
 def report(result: Verified) -> dict[str, Any]:
@@ -30,7 +31,7 @@ def report(result: Verified) -> dict[str, Any]:
         "match": view.match,
         "scoreL": view.score[0],
         "scoreR": view.score[1],
-        "matches": finished_matches(game),
+        "matches": [match.to_json() for match in reversed(result.matches)],
         "marks": {
             "replayed": result.marks.replayed,
             "settledDifferently": result.marks.settled_differently,
@@ -59,16 +60,21 @@ def _players(result: Verified) -> list[dict[str, Any]]:
 
 
 def _name(recording: Recording, agent: bytes) -> str:
-    """Its owner or else its first seat, and how many others it had when each of its sides was fullest."""
-    seats: list[tuple[SeatKind, str]] = []
-    people = 0
-    for team in TEAMS:
-        lane = lane_key(recording.founding.id, MEMBERSHIP.name, agent, team)
-        newest_first = (entry.content for entry in reversed(recording.query(lane, newest=MEMBERSHIPS_READ)))
-        if fullest := max(newest_first, key=lambda membership: membership.people, default=None):
-            seats += [(kind, name) for kind, name in fullest.named if kind is not SeatKind.FILLER]
-            people += fullest.people
-    owners = [name for kind, name in seats if kind is SeatKind.OWNER]
-    others = people - max(len(owners), 1)  # An owner who changed sides is still one person.
-    name = next(iter(owners or (name for _, name in seats)), "")
-    return f"{name} and {others:,} more" if others > 0 else name
+    """Its owner or else its first seat, and how many others it had when it was fullest."""
+    lanes = (lane_key(recording.founding.id, MEMBERSHIP.name, agent, team) for team in TEAMS)
+    entries = [entry for lane in lanes for entry in recording.query(lane, newest=MEMBERSHIPS_READ)]
+    entries.sort(key=lambda entry: entry.time)
+    now: dict[int, Membership] = {}
+    people, name, owner = 0, "", ""
+    for entry, following in zip_longest(entries, entries[1:]):
+        now[entry.content.team] = entry.content
+        if any(kind is SeatKind.OWNER for kind, _ in entry.content.named):
+            owner = entry.content.name
+        # A change of sides is two entries, between which the seat is on both teams or on neither.
+        halfway = following and following.time - entry.time < ONE_MOVE_MS
+        if not halfway and (seated := sum(membership.people for membership in now.values())) >= max(
+            people, 1
+        ):
+            people, name = seated, next(filter(None, (now[team].name for team in sorted(now))), "")
+    name = owner or name
+    return f"{name} and {people - 1:,} more" if people > 1 else name

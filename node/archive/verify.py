@@ -19,14 +19,18 @@ from crdt.entry import Entry, check_signature, parse
 from crdt.pong.marks import Mark
 from node.archive.checks import Records, Voter, check_records, check_votes, rejected
 from node.archive.file import BadFile, BlockKind, Reader
-from node.archive.legs import Lineage, Replayer
+from node.archive.legs import LONGEST_HOLE, Lineage, Replayer
 from node.archive.recording import Layout, Recording
 from node.archive.worker_pool import WorkerPool, usable_cores
 from node.errors import Problem
+from node.results.book import ResultBook
+from node.results.format_1 import of_finished_matches, signature_of
 from node.storage.positions import EARLY_MS
+from zomes.api.results import FinishedMatch
 from zomes.api.schema import Waiting
 from zomes.lobby.founding import FOUNDING
 from zomes.registry import validate
+from zomes.voting.result import Signature
 
 Progress = Callable[[int, int], None]
 """Told how many entries are done, and how many there are."""
@@ -34,7 +38,7 @@ Progress = Callable[[int, int], None]
 
 @dataclass
 class MarkCounts:
-    """The marks from the first serve to the present, by how they compare with a replay of the votes."""
+    """The marks that lead to the present or to a result, by how they compare with a replay of the votes."""
 
     replayed: int = 0
     settled_differently: int = 0
@@ -50,6 +54,8 @@ class Verified:
     """Those in effect."""
     latest: dict[Voter, bytes] = field(default_factory=dict)
     marks: MarkCounts = field(default_factory=MarkCounts)
+    matches: list[FinishedMatch] = field(default_factory=list)
+    """Newest first."""
 
 
 @contextmanager
@@ -63,8 +69,10 @@ def verified(path: Path, progress: Progress = lambda done, total: None, cores: i
             with closing(sqlite3.connect("")) as confirmed:  # The empty name is a temporary file.
                 with closing(WorkerPool(result.recording, cores or usable_cores())) as pool:
                     result.cores = pool.size
-                    done = _index_records(result, pool, progress)
+                    records = Records()
+                    done = _index_records(result, records, pool, progress)
                     _count_votes(result, pool, confirmed, lambda votes: progress(done + votes, entries))
+                result.matches = _finished_matches(result.recording, records)
                 _walk_back(result, confirmed)
         except BadFile as problem:
             raise Problem(f"{path} {problem}") from problem
@@ -104,19 +112,21 @@ def _check_founding(entry: Entry) -> None:
     validate(entry, lambda _: None)
 
 
-def _index_records(result: Verified, pool: WorkerPool, progress: Progress) -> int:
-    recording, rest, done = result.recording, Records(), 1
+def _index_records(result: Verified, rest: Records, pool: WorkerPool, progress: Progress) -> int:
+    recording, done = result.recording, 1
     recording.index.create()
     for piece in pool.run(check_records, len(recording.layout.record_offsets)):
         recording.index.add(piece.rows, piece.marks)
         rest.waiting += piece.waiting
+        rest.signatures += piece.signatures
+        rest.old_attestations += piece.old_attestations
         for lane, head in piece.heads.items():
             rest.heads[lane] = max(head, rest.heads.get(lane, head))
         progress(done := done + len(piece.rows) + len(piece.waiting), result.entries)
     recording.index.finish()
     for raw in rest.waiting:
         try:
-            rest.add(recording.load(raw), recording.layout.horizon)
+            rest.add(recording.load(raw), recording)
         except (Invalid, Waiting) as error:
             raise rejected(raw, error) from error
         recording.index.add([rest.rows.pop()], ())
@@ -139,20 +149,37 @@ def _count_votes(
         recording.game.add(recording.load(raw))
 
 
+def _finished_matches(recording: Recording, records: Records) -> list[FinishedMatch]:
+    game = recording.game
+    old = filter(None, map(recording.get, of_finished_matches(records.old_attestations)))
+    signatures = records.signatures + [signature_of(attestation, game, recording) for attestation in old]
+    signed = {signature.mark.id for signature in signatures}
+    # The export may have come between a match's last point and its result.
+    unsigned = (end for end in Lineage(game).match_ends() if end.id not in signed)
+    book = ResultBook(game.id, game.rules)
+    book.add(signatures + [Signature(end, game.started_ms(end), b"") for end in unsigned])
+    return book.matches()
+
+
 def _walk_back(result: Verified, confirmed: sqlite3.Connection) -> None:
     game, counts = result.recording.game, result.marks
-    lineage, replayer = Lineage(game), Replayer(game)
-    mark = lineage.tip
-    while mark.depth:
-        mark_id = mark.id
-        while row := confirmed.execute("SELECT parent FROM legs WHERE mark = ?", (mark_id,)).fetchone():
-            (mark_id,) = row
-            counts.replayed += 1
-        mark = lineage.mark(mark_id) or mark
-        if mark.depth:
+    lineage, replayer, seen = Lineage(game), Replayer(game), {game.root.id}
+    for end in (lineage.tip, *(match.mark for match in result.matches)):
+        mark, mark_id = end, end.id
+        while mark_id not in seen:
+            seen.add(mark_id)
+            if row := confirmed.execute("SELECT parent FROM legs WHERE mark = ?", (mark_id,)).fetchone():
+                (mark_id,) = row
+                counts.replayed += 1
+                continue
+            mark = lineage.mark(mark_id) or mark
             earlier = lineage.before(mark)
-            _compare(replayer, earlier, mark, counts)
-            mark = earlier
+            if end is not lineage.tip and mark.depth - earlier.depth > LONGEST_HOLE:
+                counts.without_votes += 1  # Anyone can sign a result, and each must not cost a whole replay.
+                break
+            if earlier.turn <= mark.turn:  # Otherwise a clock went back, and play was resumed.
+                _compare(replayer, earlier, mark, counts)
+            mark, mark_id = earlier, earlier.id
 
 
 def _compare(replayer: Replayer, start: Mark, goal: Mark, counts: MarkCounts) -> None:

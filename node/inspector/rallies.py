@@ -66,6 +66,7 @@ class Tree:
             marks.items(), key=lambda item: max(m.rally.start for m in item[1].values())
         ):
             rally = next(iter(own.values())).rally
+            match, left, right = rally.score_in_play(self._game.rules)
             beyond = states.get(rally.parent) in ("current", "ahead")
             states.setdefault(rally_id, "ahead" if beyond else "abandoned")
             counted = [mark for mark in own.values() if mark.id in self._line] or list(own.values())
@@ -74,9 +75,9 @@ class Tree:
                     "id": rally_id.hex(),
                     "parent": None if rally.parent == self._game.id else rally.parent.hex(),
                     "state": states[rally_id],
-                    "match": rally.match,
-                    "scoreL": rally.score_left,
-                    "scoreR": rally.score_right,
+                    "match": match,
+                    "scoreL": left,
+                    "scoreR": right,
                     "returns": max(mark.court.returns for mark in counted),
                     "forks": len(own) - len({mark.depth for mark in own.values()}),
                     "attesters": len(attesters[rally_id]),

@@ -22,7 +22,7 @@ class EntrySource(Protocol):
     def query(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
         """The entries of a key that are in effect, oldest first; only the `newest` few if given."""
 
-    def held(self, key: int, newest: int = -1) -> list[Entry]:
+    def held(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
         """The same, with those that are stamped ahead."""
 
 

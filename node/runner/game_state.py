@@ -96,9 +96,10 @@ class GameState:
             self.cues.forget()
             self.timeline.rewind(entry.time // self.rules.turn_ms)
 
-    def load_votes(self, first_turn: int, end_turn: int) -> Iterator[Vote]:
+    def load_votes(self, first_turn: int, end_turn: int, *, every: bool = False) -> Iterator[Vote]:
+        """Those in effect or, for a replay, `every` one that is held."""
         since, until = (min(turn * self.rules.turn_ms, MAX_TIME) for turn in (first_turn, end_turn))
-        entries = self._entries.query(game_key(self.id), since, until)
+        entries = (self._entries.held if every else self._entries.query)(game_key(self.id), since, until)
         return (entry.content.vote for entry in entries if entry.type == VOTE.name)
 
     @property

@@ -55,9 +55,9 @@ class Moment:
         heads = self._replica.store.heads_of(self._game, author, before)
         return self._counting(heads)
 
-    def held(self, key: int, newest: int = -1) -> list[Entry]:
+    def held(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
         """A key's entries, whether or not they are in effect."""
-        return self._replica.query(key, newest=newest)
+        return self._replica.query(key, position(since), position(until), newest)
 
     def _counting(self, ids: Iterable[bytes]) -> list[Entry]:
         return [entry for entry in map(self._replica.get, ids) if entry and self._replica.counts(entry)]

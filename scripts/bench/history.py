@@ -35,6 +35,8 @@ from zomes.api.game import SeatKind
 from zomes.lobby.founding import FOUNDING, GAMES
 from zomes.voting.attestation import ATTESTATION, marks_anchor
 from zomes.voting.membership import MEMBERSHIP, Membership, members_anchor
+from zomes.api.results import Lineup
+from zomes.voting.result import RESULT, Signature, results_anchor
 from zomes.voting.votes import VOTE, vote_body, votes_anchor
 
 REACTION_MS = 250
@@ -79,6 +81,7 @@ class Crowd:
         self._unsettled: deque[tuple[Mark, int]] = deque()
         self._seen = [0, 0]
         self.entries = self.votes = 0
+        self._started_ms = start_ms
         self.turn = start_ms // rules.turn_ms + 1
         body = [rules.to_wire(), f"A {rules.base} game", random.getrandbits(32)]
         self.game = self.commit(keys[0], GAMES, start_ms, FOUNDING.name, body)
@@ -136,6 +139,12 @@ class Crowd:
             attestation = self.commit(player.key, marks_anchor(self.game), now, ATTESTATION.name, body)
             if player.rally != mark.rally_id:
                 player.rally, player.attestation = mark.rally_id, attestation
+        if mark.ends_match(self._rules):
+            for number, player in enumerate(self._players, 1):
+                seat = Lineup(bytes(player.key.verify_key), player.team, 1, f"Player {number}")
+                result = Signature(mark, self._started_ms, seat.agent, player.team, (seat,))
+                self.commit(player.key, results_anchor(self.game), now, RESULT.name, result.to_wire())
+            self._started_ms = mark.rally.start * self._rules.turn_ms
 
     def _decide(self, player: Player, court: Court) -> None:
         rules, random = self._rules, self._random

@@ -20,6 +20,7 @@ from ui.web.server.guard import guard
 from ui.web.server.owner_access import OWNER_ACCESS, OwnerAccess
 from ui.web.server.site import log
 from zomes.api.errors import Refusal
+from zomes.api.results import FinishedMatch
 
 DEFAULT_HTTP_PORT = 47473
 
@@ -35,9 +36,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     with ExitStack() as stack:
         sockets = bind_http(stack, arguments.http, DEFAULT_HTTP_PORT)
-        game = open_verified(arguments.file, stack).recording.game
+        checked = open_verified(arguments.file, stack)
+
+        async def finished() -> list[FinishedMatch]:
+            return checked.matches
+
         gc.freeze()  # Searching all that is loaded so far for cycles would stall a seek.
-        run_async(_serve(Replays(lambda: game), sockets, arguments))
+        run_async(_serve(Replays(lambda: checked.recording.game, finished), sockets, arguments))
     return 0
 
 

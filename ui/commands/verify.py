@@ -62,7 +62,7 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         wins = (f"{name} {sum(m['winner'] == team for m in matches):,}" for team, name in names.items())
         yield f"\nMatches won: {', '.join(wins)}"
         for match in matches[-MAX_MATCHES_LISTED:]:
-            yield f"  Match {match['match'] + 1}: {_score(match, names)}"
+            yield f"  Match {match['match'] + 1}: {_score(match, names)}, {date(match['ended'])}"
     if players:
         yield f"\n{'Share':>7} {'Votes':>9}  {'Team':<6}  {'Agent':<8}  Player"
     for player in players[:MAX_PLAYERS_LISTED]:

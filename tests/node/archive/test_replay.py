@@ -3,7 +3,6 @@ import json
 import shutil
 from itertools import pairwise
 
-from node.archive.legs import finished_matches
 from node.archive.match_frames import frames_of
 from node.archive.verify import verified
 from scripts.nodes import PANOPTIPONG, ROOT
@@ -18,7 +17,7 @@ from zomes.api.keys import game_key
 async def test_each_leg_leads_to_the_next_mark_whatever_was_watched_before(played):
     with verified(played.file, cores=1) as checked:
         game = checked.recording.game
-        for result in finished_matches(game):
+        for result in (match.to_json() for match in checked.matches):
             reel = await frames_of(game, result["match"])
             assert reel.whole
             assert reel.marks[-1].rally[2:4] == (result["scoreL"], result["scoreR"])

@@ -195,11 +195,43 @@ export interface Addresses {
   chosen: string | null;
 }
 
+// Results. Times are in ms since 1970.
+
+export interface Lineup {
+  agentHash: string;
+  name: string;
+  teamID: Team;
+  seats: number;
+}
+
+export interface FinishedMatch {
+  id: string;
+  game: string;
+  match: number;
+  started: number;
+  ended: number;
+  scoreL: number;
+  scoreR: number;
+  winner: Team;
+  ranked: boolean;
+  players: Lineup[];
+  left: Lineup[];
+}
+
+export interface Standing {
+  agentHash: string;
+  name: string;
+  played: number;
+  won: number;
+  lost: number;
+  left: number;
+}
+
 // Replays. Times are in ms from the start of the match.
 
 export interface Matches {
   game: Game;
-  finished: { match: number; scoreL: number; scoreR: number; winner: Team }[];
+  finished: FinishedMatch[];
   current: number;
 }
 

@@ -2,8 +2,10 @@
 
 import { byId } from "../widgets/dom.js";
 import { mountFoundingForm } from "../widgets/founding-form.js";
+import { Results } from "../widgets/results.js";
 
 const REFRESH_MS = 3000;
+const RESULTS_EVERY_MS = 10000; // Each time, the node asks the holders of many games.
 const { root = "/" } = document.body.dataset;
 
 /** Gives whether the node answered, rather than a proxy in its place. */
@@ -31,6 +33,16 @@ async function keepFresh() {
 }
 setTimeout(keepFresh, REFRESH_MS);
 
-// Only the owner's page has the form.
+/** @param {Results} results */
+async function keepResultsFresh(results) {
+  const { container } = results;
+  if (!document.hidden) container.hidden = !(await results.refresh().catch(() => !container.hidden));
+  setTimeout(keepResultsFresh, RESULTS_EVERY_MS, results);
+}
+
+// Only the owner's page has the form and the results.
 const form = document.forms.namedItem("found");
-if (form) mountFoundingForm(form, root);
+if (form) {
+  mountFoundingForm(form, root);
+  keepResultsFresh(new Results(byId("results"), root));
+}

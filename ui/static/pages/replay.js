@@ -10,7 +10,6 @@ import {
   element,
   find,
   messageOf,
-  reporting,
   setText,
   TEAM_NAMES,
   TEAMS,
@@ -22,7 +21,6 @@ import { showPoints, showUnity } from "../widgets/unity-chart.js";
 
 /** @import { Game, Leg, Matches, UnitySample } from "../client/api.js" */
 
-const MOST_MATCHES = 10000;
 const SKIP_MS = 2000;
 const JUST_STARTED_MS = 1000; // So soon after a point, "previous" means the one before it.
 const LONGEST_FRAME_MS = 250; // A hidden tab gets no frames, and must not leap when it is back.
@@ -146,10 +144,11 @@ function draw(moment) {
 
 /** @param {string} match */
 async function openMatch(match) {
-  const opened = await MatchFrames.open(`${base}/${match}`, game.turnMs);
+  const opened = await MatchFrames.open(`${base}/${encodeURIComponent(match)}`, game.turnMs);
   await opened.load(0);
   if (matchMenu.value !== match) return;
   matchFrames = opened;
+  document.body.classList.remove("missing");
   history.replaceState(null, "", `?match=${match}`);
   showNotice(matchFrames.whole ? "" : "Part of this match is missing here, so the replay skips it.");
   scrubber.max = String(matchFrames.length);
@@ -161,6 +160,20 @@ async function openMatch(match) {
   /** @type {UnitySample[]} */
   const samples = await request(`${opened.url}/unity`);
   if (matchFrames === opened) showUnity(samples, matchFrames.length);
+}
+
+/** A match that is not here takes the court away, or it would look like a match at 0:0. */
+async function showMatch() {
+  const match = matchMenu.value;
+  try {
+    await openMatch(match);
+  } catch (error) {
+    if (matchMenu.value !== match) return;
+    playing = false;
+    byId("playback").inert = true;
+    document.body.classList.add("missing");
+    showNotice(messageOf(error));
+  }
 }
 
 const actions = {
@@ -181,16 +194,13 @@ for (const [id, action] of Object.entries(actions)) byId(id).addEventListener("c
 scrubber.addEventListener("input", () => seek(Number(scrubber.value)));
 scrubber.addEventListener("pointerdown", () => (scrubbing = true));
 for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => (scrubbing = false));
-matchMenu.addEventListener(
-  "change",
-  reporting(() => openMatch(matchMenu.value)),
-);
+matchMenu.addEventListener("change", showMatch);
 addEventListener("click", dropFocus);
 // A menu keeps the focus after it was used, so it gets only Up, Down and Enter.
 addEventListener("keydown", (event) => {
   const ownKey = event.code === "Space" && event.target instanceof HTMLButtonElement;
   const action = KEYS[event.code];
-  if (!matchFrames || ownKey || !action || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (byId("playback").inert || ownKey || !action || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   if (event.target instanceof HTMLSelectElement) event.target.blur();
   action();
@@ -204,14 +214,23 @@ async function start() {
   court.show({ game });
   setText(byId("game-name"), game.name);
   document.title = `Replay of ${game.name} · Panoptipong`;
-  const results = new Map(finished.map(({ match, scoreL, scoreR }) => [match, ` (${scoreL} : ${scoreR})`]));
-  results.set(current, " (unfinished)");
-  for (let match = Math.max(0, current - MOST_MATCHES); match <= current; match++) {
-    matchMenu.append(element("option", { value: match }, `Match ${match + 1}${results.get(match) ?? ""}`));
+  const wanted = new URLSearchParams(location.search).get("match");
+  // Matches played apart can share a number, and are then told apart by id and date.
+  const numbers = [current, ...finished.map(({ match }) => match)];
+  let chosen = wanted ?? String(current);
+  for (const { id, match, scoreL, scoreR, ended } of finished) {
+    const shared = numbers.indexOf(match) !== numbers.lastIndexOf(match);
+    const [value, date] = shared ? [id, `, ${new Date(ended).toLocaleString()}`] : [String(match), ""];
+    matchMenu.append(element("option", { value }, `Match ${match + 1} (${scoreL} : ${scoreR})${date}`));
+    if (wanted === null || wanted === id) chosen = value;
   }
-  matchMenu.value = new URLSearchParams(location.search).get("match") ?? "";
-  matchMenu.value ||= String(finished.at(-1)?.match ?? current);
-  await openMatch(matchMenu.value);
+  matchMenu.append(element("option", { value: current }, `Match ${current + 1} (unfinished)`));
+  if (![...matchMenu.options].some(({ value }) => value === chosen)) {
+    const name = /^\d{1,12}$/.test(chosen) ? `Match ${Number(chosen) + 1}` : "The match in the link";
+    matchMenu.prepend(element("option", { value: chosen }, name));
+  }
+  matchMenu.value = chosen;
+  await showMatch();
 }
 
 byId("playback").inert = true;

@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
-from node.archive.replays import Replays
+from node.archive.replays import MatchName, Replays
 from ui.web.routes.typed import json_route
 from ui.web.server.assets import page
 from ui.web.stream.frames import Json
+from zomes.api.values import HASH_DIGITS
 
-MATCH = r"/game/{game}/replay/{match:\d{1,12}}"
+MATCH = r"/game/{game}/replay/{match:\d{1,12}|[0-9a-fA-F]{40}}"
 FIND_REPLAYS: web.AppKey[Callable[[str], Awaitable[Replays]]] = web.AppKey("find_replays")
 """By a game's id: in a node, or in a file."""
 
@@ -18,6 +19,11 @@ routes = web.RouteTableDef()
 
 def _replays(request: web.Request) -> Awaitable[Replays]:
     return request.app[FIND_REPLAYS](request.match_info["game"])
+
+
+def _match(request: web.Request) -> MatchName:
+    name = request.match_info["match"]
+    return bytes.fromhex(name) if len(name) == HASH_DIGITS else int(name)
 
 
 @routes.get("/game/{game}/replay")
@@ -29,21 +35,21 @@ async def replay_page(request: web.Request) -> web.Response:
 @json_route
 async def matches(request: web.Request) -> Json:
     """The matches that can be replayed."""
-    return (await _replays(request)).matches()
+    return await (await _replays(request)).matches()
 
 
 @routes.get(MATCH)
 @json_route
 async def outline(request: web.Request) -> Json:
     """When a match's legs start, and its points."""
-    return await (await _replays(request)).outline(int(request.match_info["match"]))
+    return await (await _replays(request)).outline(_match(request))
 
 
 @routes.get(MATCH + r"/legs/{leg:\d{1,12}}")
 @json_route
 async def leg(request: web.Request) -> Json:
     """The frames of one leg."""
-    match, number = int(request.match_info["match"]), int(request.match_info["leg"])
+    match, number = _match(request), int(request.match_info["leg"])
     return await (await _replays(request)).leg(match, number)
 
 
@@ -51,4 +57,4 @@ async def leg(request: web.Request) -> Json:
 @json_route
 async def unity(request: web.Request) -> list[Json]:
     """How united each team was, through a match."""
-    return await (await _replays(request)).unity(int(request.match_info["match"]))
+    return await (await _replays(request)).unity(_match(request))
