@@ -13,6 +13,7 @@ STEP_MS = 2  # Smaller corrections are rounding.
 SLEPT_MS = 5000
 JUMP_MS = 1000
 WRONG_MS = 10_000
+UNITS = ("days", 86_400_000), ("hours", 3_600_000), ("minutes", 60_000), ("seconds", 1000)
 
 
 class Sample(NamedTuple):
@@ -69,10 +70,16 @@ class Clock:
         sample = self._samples.get(agent)
         return None if sample is None or sample.shared is None else sample.shared - self.offset_ms
 
-    def disagreement_ms(self) -> int:
-        """How far this machine's clock is ahead of the shared one or, in an even split, of the others'."""
-        gaps = (-offset for offset in (self.offset_ms, *self._medians()) if abs(offset) > WRONG_MS)
-        return next(gaps, 0)
+    def notice(self) -> str:
+        """If this machine's clock is far from the shared one or, in an even split, a peer's."""
+        behind_ms = next((o for o in (self.offset_ms, *self._medians()) if abs(o) > WRONG_MS), 0)
+        if not (behind_ms and self._trusted):
+            return ""
+        unit, length = next((unit, length) for unit, length in UNITS if abs(behind_ms) >= 1.5 * length)
+        gap = f"{round(abs(behind_ms) / length):,} {unit} {'behind' if behind_ms > 0 else 'ahead of'}"
+        return (
+            f"The clock of this node's computer is {gap} another's. Play goes on, but correct the wrong one."
+        )
 
     def forget(self, agent: bytes) -> None:
         if self._samples.pop(agent, None) and self._trusted:

@@ -31,7 +31,7 @@ from zomes.voting.votes import vote_counts
 
 ALONE, CATCHING_UP, LIVE, NOT_SAVING = "alone", "catching-up", "live", "not-saving"
 NOTICE_S = 20
-OVERRULED = "Your side was cut off from the others for a while, so its play in that time was undone."
+OVERRULED = "You played apart from the others, so that unfinished play was undone. Finished matches stay."
 DISK_FULL = "The disk of this game's node is full or failing, so no vote counts. Its owner must free space."
 
 
@@ -191,6 +191,8 @@ class GameApi:
             return OVERRULED
         if self.found and runner.game().timeline.desyncs:
             return "A node got a different result from the same votes. The majority's result stands."
+        if notice := self._network.clock.notice():
+            return notice
         if alone and (advice := self._network.rpc.wire.other_format.advice):
             return advice
         if self._network.bootstrap.unanswered and runner.readiness <= Readiness.JOINING:

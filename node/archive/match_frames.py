@@ -55,8 +55,9 @@ class MatchFrames:
 
     @property
     def empty(self) -> bool:
-        """Whether there is nothing to watch: no play is held between its ends."""
-        return len(self.marks) <= 2 and not self._opening_turns
+        """Whether there is nothing to watch: none of its votes are held."""
+        legs = zip(reversed(self.marks), reversed(self._ends), strict=True)
+        return not any(self._replayer.leg(mark, end).turns for mark, end in legs)
 
     @property
     def whole(self) -> bool:
@@ -130,7 +131,7 @@ async def _marks_of(game: GameState, match: int, last: Mark) -> list[Mark]:
     """Those of a match that lead to a mark. It pauses often, since a node may be playing meanwhile."""
     lineage, replayer, rules = Lineage(game), Replayer(game), game.rules
     found, mark = [last] * (last.match(rules) == match), last
-    while mark.depth and mark.match(rules) >= match:
+    while mark.depth and mark.match(rules) >= match and not (found and mark.opens_match()):
         earlier = lineage.before(mark)
         if earlier.turn > mark.turn and not earlier.ends_match(rules):
             match = earlier.match(rules)  # It was resumed under a new number, after a clock went back.

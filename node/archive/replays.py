@@ -57,7 +57,10 @@ class Replays:
         points = [
             {"at": at_ms, "team": TEAMS[mark.rally.scorer]}
             for (before, mark), at_ms in zip(pairwise(frames.marks), frames.bounds_ms[1:], strict=False)
-            if mark.rally_id != before.rally_id and mark.starts_rally() and mark.turn > before.turn
+            if mark.rally_id != before.rally_id
+            and mark.starts_rally()
+            and mark.turn > before.turn
+            and not mark.opens_match()
         ]
         return {"bounds": frames.bounds_ms, "points": points, "whole": frames.whole}
 

@@ -178,14 +178,15 @@ def _walk_back(result: Verified, confirmed: sqlite3.Connection) -> None:
                 counts.without_votes += 1  # Anyone can sign a result, and each must not cost a whole replay.
                 break
             if earlier.turn <= mark.turn:  # Otherwise a clock went back, and play was resumed.
-                _compare(replayer, earlier, mark, counts)
+                seen.update(_compare(replayer, earlier, mark, counts))
             mark, mark_id = earlier, earlier.id
 
 
-def _compare(replayer: Replayer, start: Mark, goal: Mark, counts: MarkCounts) -> None:
-    parent = start
-    for parent in replayer.between(start, goal):  # noqa: B007
-        counts.replayed += 1
+def _compare(replayer: Replayer, start: Mark, goal: Mark, counts: MarkCounts) -> list[bytes]:
+    """Gives the marks between the two, which nobody attested."""
+    between = list(replayer.between(start, goal))
+    parent = between[-1] if between else start
+    counts.replayed += len(between)
     leg = replayer.leg(parent, goal.turn)
     if leg.child and leg.child.id == goal.id:
         counts.replayed += 1
@@ -193,3 +194,4 @@ def _compare(replayer: Replayer, start: Mark, goal: Mark, counts: MarkCounts) ->
         counts.settled_differently += 1
     else:
         counts.without_votes += goal.depth - parent.depth
+    return [mark.id for mark in between]

@@ -135,6 +135,7 @@ class GameState:
         if first.depth > 1 and first is not end:  # Its opening, after which play may have rested for days.
             first = ancestry.ancestor(end, first.depth + 1)
         serve = self.marks.mark(first.ancestors[0]) if first.depth > 1 else None
+        serve = first if first.opens_match() else serve
         turn = max(first.turn - rules.mark_turns, serve.next_turn if serve else 0)
         return min(max(turn * rules.turn_ms, self._founded_ms), end.turn * rules.turn_ms)
 

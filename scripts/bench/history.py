@@ -32,10 +32,10 @@ from node.storage.folder import DataFolder
 from node.storage.replica import Replica
 from node.storage.store import Store
 from zomes.api.game import SeatKind
+from zomes.api.results import Lineup
 from zomes.lobby.founding import FOUNDING, GAMES
 from zomes.voting.attestation import ATTESTATION, marks_anchor
 from zomes.voting.membership import MEMBERSHIP, Membership, members_anchor
-from zomes.api.results import Lineup
 from zomes.voting.result import RESULT, Signature, results_anchor
 from zomes.voting.votes import VOTE, vote_body, votes_anchor
 

@@ -55,7 +55,7 @@ def test_a_dropped_block_is_found():
 
 def test_a_newer_format_asks_for_an_upgrade(monkeypatch):
     with monkeypatch.context() as newer:
-        newer.setattr(file, "FILE_FORMAT", 2)
+        newer.setattr(file, "FILE_FORMAT", 3)
         data = written([], [])
-    with pytest.raises(BadFile, match=r"format 2.*upgrade"):
+    with pytest.raises(BadFile, match=r"format 3.*upgrade"):
         read(data)

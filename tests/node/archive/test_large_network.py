@@ -7,6 +7,7 @@ from node.dht.routing import K
 from node.sim.cluster import Cluster, until
 from tests.conftest import virtually
 from tests.node.archive.helpers import SHORT_MATCHES
+from tests.node.results.helpers import finish
 from zomes.api.keys import game_key
 
 DAY_MS = 86_400_000
@@ -27,7 +28,7 @@ async def test_a_newcomer_replays_last_weeks_match_with_its_players_and_some_hol
     for player in players:
         await until(lambda player=player: player.game.ready)
         player.add_bot("human")
-    await until(lambda: ann.api.replays(ann.game).matches()["finished"], 300)
+    await finish(ann)
     played = await first_match(ann)
     await asyncio.sleep(5)
     for machine in (*players, *holders[:4]):

@@ -2,14 +2,19 @@ import asyncio
 import json
 import shutil
 from itertools import pairwise
+from unittest.mock import AsyncMock
+
+import pytest
 
 from node.archive.match_frames import frames_of
+from node.archive.replays import Replays
 from node.archive.verify import verified
 from scripts.nodes import PANOPTIPONG, ROOT
 from tests.conftest import virtually
 from tests.node.archive.helpers import SHORT_MATCHES, Contents, result_of
 from tests.ui.browser import Browser, shows, sit_down
 from tests.ui.harness import BRISK
+from zomes.api.errors import Refusal
 from zomes.api.keys import game_key
 
 
@@ -46,6 +51,20 @@ async def test_a_match_with_its_start_missing_says_so(played, tmp_path):
     with verified(contents.save(tmp_path / "late"), cores=1) as checked:
         game = checked.recording.game
         assert [(await frames_of(game, match)).whole for match in (1, 2)] == [False, True]
+
+
+@virtually
+async def test_a_match_of_which_no_play_is_held_is_refused(played, tmp_path):
+    contents = Contents(played.file)
+    since = result_of(played.file)["matches"][1]["started"]
+    contents.votes = [vote for vote in contents.votes if vote.time > since]
+    contents.records = [e for e in contents.records if e.time > since - 5000 or e.type != "attestation"]
+    with verified(contents.save(tmp_path / "late"), cores=1) as checked:
+        replays = Replays(lambda: checked.recording.game, AsyncMock(return_value=checked.matches))
+        for name in (0, checked.matches[-1].mark.id, bytes(20), played.match + 1):
+            with pytest.raises(Refusal, match="is here"):
+                await replays.outline(name)
+        assert (await replays.outline(1))["whole"]
 
 
 async def score_is(page, left, right):
@@ -87,6 +106,11 @@ async def test_a_file_is_watched_with_the_scrubber_the_jumps_and_the_speeds(venu
     await shows(page, "#banner:visible", "wins!")
     await score_is(page, second["scoreL"], second["scoreR"])
     assert browser.errors == []
+    await page.goto(f"{url}/game/{played.game.hex()}/replay?match=99")
+    await shows(page, "#notice", "Nothing of match 100")
+    assert not await page.is_visible("#scoreboard")
+    await page.select_option("#match", "0")
+    await page.locator("#scoreboard").wait_for()
     async with (await venue.session()).get(url, headers={"Host": "elsewhere.test"}) as response:
         assert response.status == 403
 
@@ -99,6 +123,8 @@ async def test_a_finished_match_has_a_link_to_its_replay_for_the_owner_alone(ven
     link = page.locator("#replay-list div", has_text="Match 1:").locator("a")
     await page.goto(host.url + await link.get_attribute("href"))
     await shows(page, "#banner:visible", "wins!")
+    await page.goto(host.url + "/")
+    await shows(page, "#results .match", "Bo")
     assert browser.errors == []
     guest, replay = await venue.session(), f"{host.crowd}/game/{host.game}/replay"
     async with guest.get(host.guest_url), guest.get(replay) as response:

@@ -107,7 +107,8 @@ def test_entries_from_after_the_export_have_no_effect(played, tmp_path):
     with_future = result_of(contents.save(tmp_path / "with"))
     for run in (contents.records, contents.votes):
         run[:] = [entry for entry in run if entry.time < contents.moment + 250]
-    assert with_future | {"entries": 0} == result_of(contents.save(tmp_path / "without")) | {"entries": 0}
+    ignored = dict.fromkeys(("entries", "matches", "marks"))  # A result stands whatever its date.
+    assert with_future | ignored == result_of(contents.save(tmp_path / "without")) | ignored
     assert with_future["digest"] != played.digest
 
 

@@ -22,14 +22,22 @@ const nameOf = ({ name }) => element("bdi", {}, name || "Unnamed");
 function table(standings, most) {
   const named = new Map();
   for (const { name } of standings) named.set(name, (named.get(name) ?? 0) + 1);
-  const titles = ["Player", ...COLUMNS].map((title) => element("th", { scope: "col", class: "label soft" }, title));
+  const titles = ["Player", ...COLUMNS].map((title) =>
+    element("th", { scope: "col", class: "label soft" }, title),
+  );
   const rows = standings.slice(0, most).map((row) => {
-    const key = named.get(row.name) > 1 ? [element("small", { class: "soft" }, ` ${row.agentHash.slice(0, 4)}`)] : [];
+    const key =
+      named.get(row.name) > 1 ? [element("small", { class: "soft" }, ` ${row.agentHash.slice(0, 4)}`)] : [];
     const counts = COLUMNS.map((column) => element("td", {}, row[column].toLocaleString("en")));
     return element("tr", {}, element("th", { scope: "row", class: "clip" }, nameOf(row), ...key), ...counts);
   });
   const head = element("thead", {}, element("tr", {}, ...titles));
-  return element("table", { class: "standings", "aria-label": "Standings" }, head, element("tbody", {}, ...rows));
+  return element(
+    "table",
+    { class: "standings", "aria-label": "Standings" },
+    head,
+    element("tbody", {}, ...rows),
+  );
 }
 
 /**
@@ -46,7 +54,12 @@ function side(match, team) {
   const shown = names.slice(0, NAMES_SHOWN).flatMap((name, index) => [index ? ", " : "", ...name]);
   const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
   const classes = `side${match.winner === team ? " won" : ""}`;
-  return element("span", { "data-team": team, class: classes }, ...(names.length ? shown : [TEAM_NAMES[team]]), more);
+  return element(
+    "span",
+    { "data-team": team, class: classes },
+    ...(names.length ? shown : [TEAM_NAMES[team]]),
+    more,
+  );
 }
 
 /**
@@ -63,7 +76,13 @@ function matchRow(root, match) {
     left,
     element("b", { class: "result" }, `${match.scoreL} : ${match.scoreR}`),
     right,
-    element("small", { class: "soft" }, `Match ${match.match + 1}: `, date, match.ranked ? "" : " · not ranked"),
+    element(
+      "small",
+      { class: "soft" },
+      `Match ${match.match + 1}: `,
+      date,
+      match.ranked ? "" : " · not ranked",
+    ),
     element("a", { class: "button", href, target: "_blank" }, "Watch"),
   );
 }
