@@ -33,11 +33,10 @@ class GuestPhone(Phone):
     watching = True
     """Whether it keeps `state`. In a crowd, one that does is enough."""
 
-    def __init__(self, readings: Readings, *, compact: bool) -> None:
+    def __init__(self, readings: Readings) -> None:
         super().__init__(readings)
         self.state: Json = {}
         self.finished_matches = 0
-        self._compact = compact
 
     def opened(self) -> None:
         self.send(_command("join"))
@@ -53,7 +52,7 @@ class GuestPhone(Phone):
             if len(payload) > MOTION.size:
                 self.acknowledged()
             return
-        if not self._compact and payload.startswith(b'{"event":"pong/diff"'):
+        if payload.startswith(b'{"event":"pong/diff"'):
             self.got_state()
         if b'"aid":' in payload[-18:]:
             self.acknowledged()
@@ -106,7 +105,7 @@ class Entrance:
         cookies = f"{self._cookies}; {await self._cookies_from('POST', self._root / 'login', form)}"
         self._game = self._game or await self._first_game(cookies)
         game = self._root / "game" / self._game
-        phone = GuestPhone(readings, compact=self._compact)
+        phone = GuestPhone(readings)
         try:
             await phone.connect((game / "ws").with_query("compact=1" * self._compact), cookies, self._tls)
         except NoWebSocket as failure:

@@ -47,16 +47,20 @@ export interface Player {
   idle: boolean;
 }
 
-export type Switch = "locked" | "hideNames" | "chat";
+export type Switch = "locked" | "hideNames" | "chat" | "showText" | "capSeats";
 
-export interface Party extends Record<Switch, boolean> {
+export interface Party extends Record<Exclude<Switch, "capSeats">, boolean> {
   phase: "playing" | "held" | "paused" | "starting";
   startsIn: number;
   url: string | null;
   movedTo: string | null;
-  /** Sent only to the owner, as is `capacity`. */
+  /** This and the rest are sent only to the owner and to moderators. */
   guests?: number;
   capacity?: number;
+  capSeats?: boolean;
+  capped?: string | null;
+  proxied?: boolean;
+  noWebSockets?: boolean;
 }
 
 export interface You {
@@ -133,6 +137,7 @@ export interface Events {
   "pong/rollback": { what: "return" | "point" | "settled" };
   "pong/hint": { team: Team; name: string; y: number };
   "pong/chat": ChatMessage;
+  "pong/recap": unknown;
   "pong/tell": ChatMessage;
   "pong/resume": Resume;
   "pong/error": Failure;
@@ -171,11 +176,19 @@ export interface Invite {
   caveat: string;
 }
 
-/** A guest or a bot of this node. */
+/** A bot of this node. */
 export interface Seat {
   id: string;
   name: string;
   team: Team | null;
+}
+
+export interface Guest extends Seat {
+  tag: string;
+  online: boolean;
+  secondsHere: number;
+  address: string;
+  said: string | null;
 }
 
 export interface Script {

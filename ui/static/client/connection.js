@@ -5,6 +5,7 @@
 // The node's events are also DOM events on `document`.
 
 import { CommandLock } from "./command-lock.js";
+import { expand } from "./compact.js";
 import { Poller } from "./poller.js";
 
 /** @import { ClientFrame, Diff, EmptyState, Events, LockingCommand, NodeFrame, State, UnlockedCommand } from "./api.js" */
@@ -149,19 +150,22 @@ export class Connection {
   #dial() {
     clearTimeout(this.#retry);
     if (this.dismissal) return;
+    const url = this.url("ws");
+    url.searchParams.set("compact", "1");
     let socket;
     try {
-      socket = new WebSocket(this.url("ws").href.replace(/^http/, "ws"));
+      socket = new WebSocket(url.href.replace(/^http/, "ws"));
     } catch {
       return this.#socketFailed(); // Where other browsers close a socket that they forbid, Safari throws.
     }
     this.#socket = socket;
     this.#heardAt = performance.now();
+    socket.binaryType = "arraybuffer";
     socket.onclose = () => this.#socketFailed();
     socket.onmessage = ({ data }) => {
       if (this.#poller) this.#stopPolling();
       this.#failures = 0;
-      this.receive(JSON.parse(data));
+      this.receive(typeof data === "string" ? JSON.parse(data) : expand(data, this.state));
     };
   }
 

@@ -1,6 +1,8 @@
 // Gets a Connection the same frames as a socket would, over plain HTTP.
 
-/** @import { ClientFrame, NodeFrame, State } from "./api.js" */
+import { changedBlocks } from "./compact.js";
+
+/** @import { ClientFrame, NodeFrame } from "./api.js" */
 /** @import { Connection } from "./connection.js" */
 
 const TIMEOUT_MS = 4000;
@@ -34,21 +36,14 @@ export class Poller {
       const response = await this.#fetch("state", { headers: { "If-None-Match": this.#etag } });
       if (response.status === 200) {
         this.#etag = response.headers.get("ETag") ?? "";
-        this.#deliver({ event: "pong/diff", data: this.#changed(await response.json()) });
+        this.#deliver({
+          event: "pong/diff",
+          data: changedBlocks(this.connection.state, await response.json()),
+        });
       }
       if (response.headers.has("Pong-Events")) await this.#frames("events");
       await new Promise((resolve) => setTimeout(resolve, Number(response.headers.get("Pong-Poll-Ms"))));
     }
-  }
-
-  /** @param {State} state */
-  #changed(state) {
-    const known = new Map(Object.entries(this.connection.state));
-    return Object.fromEntries(
-      Object.entries(state).filter(
-        ([name, block]) => JSON.stringify(block) !== JSON.stringify(known.get(name)),
-      ),
-    );
   }
 
   /**

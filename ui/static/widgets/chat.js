@@ -16,6 +16,19 @@ export const chatLine = ({ name, team }, text) =>
   element("li", { "data-team": team }, element("b", {}, element("bdi", {}, name)), element("bdi", {}, text));
 
 /**
+ * @param {ChatMessage} message
+ * @param {number} seq
+ */
+function spoken(message, seq) {
+  const line = chatLine(message, message.text);
+  line.dataset.seq = String(seq);
+  return line;
+}
+
+/** @param {Element[]} lines */
+const wordsOf = (lines) => lines.map((line) => line.textContent).join("\n");
+
+/**
  * Gives `type`, which puts the cursor in the box, wherever the layout has put that.
  * @param {Connection} connection
  */
@@ -24,6 +37,8 @@ export function mountChat(connection) {
   /** @type {string | null} */
   let shownAs = null;
   let loadedSeq = 0;
+  /** @type {number | undefined} */
+  let reloading;
   let sent = { id: "", text: "" };
   let openedByKey = false;
 
@@ -59,26 +74,52 @@ export function mountChat(connection) {
     if (following) log.scrollTop = log.scrollHeight;
   }
 
-  /** The node's recent lines go in front of whatever has arrived since it read them. */
+  /**
+   * The node's recent lines go in front of whatever arrives while it is asked. A log that already ends as
+   * they do is left alone, with what scripts have told this player.
+   */
   async function reload() {
-    log.replaceChildren();
+    clearTimeout(reloading);
+    const before = new Set(log.children);
     /** @type {Promise<RecentChat>} */
     const answer = request(`${connection.base}/chat`);
-    const recent = await answer.catch(() => ({ seq: 0, lines: [] }));
+    const recent = await answer.catch(() => null);
+    if (!recent || recent.seq < loadedSeq) return;
     loadedSeq = recent.seq;
-    const newer = [...log.querySelectorAll("li")].filter(
-      ({ dataset: { seq } }) => !seq || Number(seq) > loadedSeq,
-    );
+    const [lines, shown] = [
+      recent.lines.map((message) => spoken(message, 0)),
+      [...log.querySelectorAll("li")],
+    ];
+    const isNewer = (/** @type {HTMLElement} */ line) => Number(line.dataset.seq) > loadedSeq;
+    const older = shown.filter((line) => line.dataset.seq && !isNewer(line));
+    if (lines.length && wordsOf(older.slice(-lines.length)) === wordsOf(lines)) return;
+    if (older.length && lines.length) markUnread();
     log.replaceChildren();
-    [...recent.lines.map((message) => chatLine(message, message.text)), ...newer].forEach(add);
+    [...lines, ...shown.filter((line) => (line.dataset.seq ? isNewer(line) : !before.has(line)))].forEach(
+      add,
+    );
   }
 
+  /** A crowd must not all ask in the same instant. */
+  function reloadSoon() {
+    const { teams } = connection.state;
+    clearTimeout(reloading);
+    reloading = setTimeout(reload, Math.random() * (teams ? teams.L.players + teams.R.players : 0));
+  }
+
+  function markUnread() {
+    if (!document.body.classList.contains("chatting")) setText(toggle, "Chat •");
+  }
+
+  connection.on("connection", () => connection.online && reloadSoon());
+  connection.on("pong/recap", () => {
+    log.replaceChildren();
+    reloadSoon();
+  });
   connection.on("pong/chat", (message) => {
     if ((connection.seq ?? 0) <= loadedSeq) return;
-    const line = chatLine(message, message.text);
-    line.dataset.seq = String(connection.seq);
-    add(line);
-    if (!document.body.classList.contains("chatting")) setText(toggle, "Chat •");
+    add(spoken(message, connection.seq ?? 0));
+    markUnread();
   });
   connection.on("pong/tell", (message) => add(chatLine(message, message.text)));
   for (const [event, verb] of /** @type {const} */ ([
@@ -99,7 +140,8 @@ export function mountChat(connection) {
     shownAs = `${party.chat} ${party.hideNames}`;
     input.disabled = !party.chat;
     input.placeholder = party.chat ? "Say something to everyone" : "The host has switched chat off";
-    reload();
+    log.replaceChildren();
+    reloadSoon();
   });
 
   byId("chat-form").addEventListener("submit", (event) => {

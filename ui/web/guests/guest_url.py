@@ -21,6 +21,7 @@ class GuestUrl:
         self._room = room
         self._host, self._port = sock.getsockname()[:2]
         self._public_url = public_url
+        room.proxied = bool(public_url)
         self.choose()
 
     def choices(self) -> list[Interface]:

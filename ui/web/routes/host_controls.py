@@ -1,16 +1,21 @@
 """The host's controls. They act on this node's room; other nodes in the game play on."""
 
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from ui.web.server.app_state import AppState
+from aiohttp import web
+
+from ui.web.server.app_state import LISTENER, AppState, channel_of
 from ui.web.stream.channel import Channel
-from ui.web.stream.frames import Json
+from ui.web.stream.frames import Json, read_object, reply
 from zomes.api.arguments import only, whole_number
 from zomes.api.errors import Refusal
 from zomes.api.game import OWNER, SeatKind
 
 COUNTDOWN_S = 3
 LONGEST_COUNTDOWN_S = 60
+
+routes = web.RouteTableDef()
 
 
 def _stop(channel: Channel, phase: str) -> None:
@@ -55,4 +60,20 @@ async def fresh(app: AppState, old: Channel, arguments: Json) -> Json:
     return {"game": game_id}
 
 
-ACTIONS = {"hold": hold, "start": start, "pause": pause, "fresh": fresh}
+ACTIONS: dict[str, Callable[[AppState, Channel, Json], Awaitable[Json | None]]] = {
+    "hold": hold,
+    "start": start,
+    "pause": pause,
+    "fresh": fresh,
+}
+
+
+@routes.post("/game/{game}/host/{action}")
+async def host_action(request: web.Request) -> web.Response:
+    if (action := ACTIONS.get(request.match_info["action"])) is None:
+        raise Refusal("NotFound", "The host has no such action.")
+    app, channel = request.app[LISTENER].app, await channel_of(request)
+    result = await action(app, channel, await read_object(request))
+    channel.view.refresh(wholly=True)
+    app.room.save()
+    return reply(result or {})

@@ -1,25 +1,16 @@
 """The routes that only the owner's listener has. A route added to `routes` here is the owner's alone."""
 
-from collections.abc import Awaitable, Callable
-from itertools import islice
 from typing import TypedDict
 
 from aiohttp import web
 
 from node.api.game import GameApi
-from ui.web.routes import guest_controls, host_controls
+from ui.web.routes.guest_controls import UrlJson
 from ui.web.routes.typed import json_route
-from ui.web.server.app_state import LISTENER, AppState, channel_of
-from ui.web.stream.channel import Channel
-from ui.web.stream.frames import Json, read_object, reply
-from zomes.api.errors import Refusal, bad_request
+from ui.web.server.app_state import LISTENER, channel_of
+from ui.web.stream.frames import read_object, reply
+from zomes.api.errors import bad_request
 from zomes.api.values import Team
-
-MAX_GUESTS_LISTED = 50
-ACTIONS: dict[str, Callable[[AppState, Channel, Json], Awaitable[Json | None]]] = {
-    **host_controls.ACTIONS,
-    **guest_controls.ACTIONS,
-}
 
 routes = web.RouteTableDef()
 
@@ -30,7 +21,7 @@ class InviteJson(TypedDict):
 
 
 class SeatJson(TypedDict):
-    """A guest or a bot of this node."""
+    """A bot of this node."""
 
     id: str
     name: str
@@ -45,10 +36,6 @@ class AddressJson(TypedDict):
 class AddressesJson(TypedDict):
     addresses: list[AddressJson]
     chosen: str | None
-
-
-class UrlJson(TypedDict):
-    url: str | None
 
 
 async def chosen_game(request: web.Request) -> GameApi:
@@ -71,30 +58,6 @@ async def invite(request: web.Request) -> InviteJson:
     return {"invite": invites.to(channel.game.id), "caveat": invites.caveat()}
 
 
-@routes.post("/game/{game}/host/{action}")
-async def host_action(request: web.Request) -> web.Response:
-    if (action := ACTIONS.get(request.match_info["action"])) is None:
-        raise Refusal("NotFound", f"The host's actions are {', '.join(ACTIONS)}.")
-    app, channel = request.app[LISTENER].app, await channel_of(request)
-    result = await action(app, channel, await read_object(request))
-    channel.view.refresh(wholly=True)
-    app.room.save()
-    return reply(result or {})
-
-
-@routes.get("/game/{game}/guests")
-@json_route
-async def guests(request: web.Request, q: str = "") -> list[SeatJson]:
-    """The newest guests whose names contain `q`."""
-    channel, wanted = await channel_of(request), q.casefold()
-    viewers = reversed(channel.presence.viewers.values())
-    found = (viewer for viewer in viewers if viewer.is_guest and wanted in viewer.name.casefold())
-    return [
-        {"id": viewer.id, "name": viewer.name, "team": channel.view.side_of(viewer)}
-        for viewer in islice(found, MAX_GUESTS_LISTED)
-    ]
-
-
 @routes.get("/addresses")
 @json_route
 async def addresses(request: web.Request) -> AddressesJson:
@@ -114,7 +77,6 @@ async def choose_address(request: web.Request, address: str) -> UrlJson:
     app = request.app[LISTENER].app
     if app.guest_url is None or address not in [choice.address for choice in app.guest_url.choices()]:
         raise bad_request("address must be one of those that GET /addresses lists.")
-    app.room.settings.address = address
-    app.room.save()
+    app.room.change(address=address)
     app.guest_url.choose()
     return {"url": app.room.url}

@@ -86,6 +86,10 @@ async def logo(request: web.Request) -> web.Response:
 async def qr_code(request: web.Request) -> web.Response:
     if (url := request.app[LISTENER].app.room.url) is None:
         raise Refusal("NotFound", "This node takes no guests. Start it with --crowd.")
+    return qr_picture(url)
+
+
+def qr_picture(url: str) -> web.Response:
     return web.Response(body=_qr_svg(url), content_type="image/svg+xml")
 
 

@@ -86,17 +86,18 @@ async def websocket(request: web.Request) -> web.StreamResponse:
         timeout=1, autoping=False, compress=False, max_msg_size=MAX_FRAME_BYTES + 1
     )
     await socket.prepare(request)
-    if request.transport is None:
+    if (transport := request.transport) is None:
         return socket
     client = SocketClient(
         viewer,
         owners,
         monotonic(),
         socket,
-        request.transport,
+        transport,
         moderates=_moderates(request, viewer),
         compact="compact" in request.query,
     )
+    app.sockets.add(transport)
     try:
         channel.open(client, seq, request.query.get("sent"))
         while not client.closed:
@@ -111,6 +112,7 @@ async def websocket(request: web.Request) -> web.StreamResponse:
         channel.drop(client, refusal)
     finally:
         channel.drop(client)
+        app.sockets.discard(transport)
         app.collector.departures += 1
     await socket.close()
     if error := socket.exception():
@@ -197,4 +199,5 @@ async def events(request: web.Request) -> web.Response:
 async def recent_chat(request: web.Request) -> web.Response:
     request.app[LISTENER].guest(request)  # Refuses one who was removed.
     view = (await channel_of(request)).view
-    return reply({"seq": view.events.seq, "lines": view.recent_chat(screen="screen" in request.query)})
+    lines = view.recent_chat(screen="screen" in request.query)
+    return reply({"seq": view.events.seq, "lines": lines})

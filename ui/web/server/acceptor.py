@@ -5,6 +5,8 @@ thousands would then let in a few dozen phones a second. This takes all that are
 """
 
 import asyncio
+from collections import Counter
+from collections.abc import Container
 from socket import socket
 
 from aiohttp import web
@@ -13,14 +15,21 @@ from node.tasks import Tasks
 
 ACCEPTS_AT_ONCE = 64
 OUT_OF_FILES_PAUSE_S = 0.2
+FULL_SHARE = 0.97
+"""Of the most connections. A sweep frees the rest, so that the next is some way off."""
 
 
 class Acceptor:
-    def __init__(self, sock: socket, server: web.Server, most_connections: int | None) -> None:
-        """Hangs up beyond `most_connections`: more would starve the store, or end the loop on Windows."""
+    def __init__(
+        self, sock: socket, server: web.Server, most_connections: int, websockets: Container[object]
+    ) -> None:
+        """More than `most_connections` would starve the store, or end the loop on Windows."""
         self._listener = sock
         self._server = server
         self._most = most_connections
+        self._websockets = websockets
+        self._hosts: dict[asyncio.Transport, str] = {}  # Oldest first. Those closed go at the next sweep.
+        self._sweep_at = min(ACCEPTS_AT_ONCE, most_connections)
         self._loop = asyncio.get_running_loop()
         self._tasks = Tasks()
         self._entering = 0
@@ -39,24 +48,39 @@ class Acceptor:
 
     def _accept(self) -> None:
         for _ in range(ACCEPTS_AT_ONCE):
+            if len(self._hosts) + self._entering >= self._sweep_at:
+                return self._sweep()  # Files are freed on the loop's next pass, which also comes back here.
             try:
-                connection = self._listener.accept()[0]
+                connection, (host, *_) = self._listener.accept()
             except (BlockingIOError, ConnectionError):
                 return
             except OSError:
-                self._loop.remove_reader(self._listener.fileno())
-                self._listening = self._loop.call_later(OUT_OF_FILES_PAUSE_S, self._listen)
-                return
-            if self._most and len(self._server.connections) + self._entering >= self._most:
-                connection.close()
-            else:
-                self._entering += 1
-                self._tasks.spawn(self._hand_over(connection))
+                return self._pause()
+            self._entering += 1
+            self._tasks.spawn(self._hand_over(connection, host))
 
-    async def _hand_over(self, connection: socket) -> None:
+    def _sweep(self) -> None:
+        """Near the limit, hang up on the oldest connections of whoever has most, so that none can hold it."""
+        hosts = self._hosts = {each: host for each, host in self._hosts.items() if not each.is_closing()}
+        if (surplus := len(hosts) + self._entering - int(self._most * FULL_SHARE)) > 0:
+            loading = [each for each in hosts if each not in self._websockets]
+            held = Counter(map(hosts.__getitem__, loading))
+            for each in sorted(loading, key=lambda each: -held[hosts[each]])[:surplus]:
+                each.abort()
+                del hosts[each]
+        self._sweep_at = min(2 * len(hosts) + ACCEPTS_AT_ONCE, self._most)
+        if len(hosts) >= self._most:
+            self._pause()
+
+    def _pause(self) -> None:
+        self._loop.remove_reader(self._listener.fileno())
+        self._listening = self._loop.call_later(OUT_OF_FILES_PAUSE_S, self._listen)
+
+    async def _hand_over(self, connection: socket, host: str) -> None:
         try:
             connection.setblocking(False)
-            await self._loop.connect_accepted_socket(self._server, connection)
+            transport, _ = await self._loop.connect_accepted_socket(self._server, connection)
+            self._hosts[transport] = host
         except OSError:
             connection.close()  # The client has hung up already.
         finally:

@@ -1,6 +1,7 @@
 """What every route works with: the node, the host's room, and a channel for each game with pages."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from ui.web.guests.logo import Logo
 from ui.web.server.capacity import Collector, make_room
 from ui.web.server.places import Places
 from ui.web.stream.channel import Channel
+from ui.web.stream.clients import Client
 from ui.web.stream.commands import built_in_hooks
 from ui.web.stream.frames import Json
 from zomes.api.arguments import hash_from
@@ -38,6 +40,8 @@ class AppState:
         self.guest_url: GuestUrl | None = None
         self.channels: dict[bytes, Channel] = {}
         self.places = Places(self.room, self.channels.values())
+        self.sockets: set[asyncio.BaseTransport] = set()
+        """The connections that have become WebSockets."""
         self._listing: asyncio.Task[None] | None = None
         self._listed: list[Json] = []
         node.on_closed = self._close_channel
@@ -78,6 +82,12 @@ class AppState:
             self._listing = asyncio.create_task(self._list_games())
         await asyncio.wait([self._listing], timeout=LISTING_PATIENCE_S)
         return self._listed
+
+    def recheck(self, doubted: Callable[[Client], bool]) -> None:
+        """Hang up on some pages. Those that may still come in reconnect by themselves."""
+        for channel in self.channels.values():
+            for client in list(filter(doubted, channel.clients)):
+                channel.drop(client)
 
     def close(self) -> None:
         if self._listing:

@@ -9,7 +9,7 @@ SPARE_FILES = 64
 LOADING_SHARE = 0.1
 """Of the files left, the part kept for phones that are still fetching the page."""
 FEW_GUESTS = 2000
-"""With room for no more than this, open files are scarce enough to ration."""
+"""With room for no more than this, open files are scarce."""
 CROWD = 200
 """Below this many connections a full collection is too short to notice."""
 THAW_AFTER_DEPARTURES = 20_000
@@ -20,9 +20,9 @@ def make_room() -> int:
     return max(1, int((_raise_file_limit() - SPARE_FILES) * (1 - LOADING_SHARE)))
 
 
-def ration(guests: int) -> int | None:
-    """How many connections the guests' listener may have, or None if files are too plentiful to count."""
-    return int(guests / (1 - LOADING_SHARE)) if guests <= FEW_GUESTS else None
+def most_connections(guests: int) -> int:
+    """How many a listener may have, with those that are still fetching the page."""
+    return int(guests / (1 - LOADING_SHARE))
 
 
 if sys.platform == "win32":

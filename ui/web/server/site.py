@@ -12,10 +12,23 @@ from node.api.node import NodeApi
 from node.archive.replays import Replays
 from ui.web.guests.guest_url import GuestUrl
 from ui.web.guests.logo import Logo
-from ui.web.routes import agents, bots, inspector, login, openapi, owner, pages, replays, sockets
+from ui.web.routes import (
+    agents,
+    bots,
+    guest_controls,
+    host_controls,
+    inspector,
+    login,
+    moderator,
+    openapi,
+    owner,
+    pages,
+    replays,
+    sockets,
+)
 from ui.web.server.acceptor import Acceptor
 from ui.web.server.app_state import LISTENER, AppState, Listener
-from ui.web.server.capacity import ration
+from ui.web.server.capacity import FEW_GUESTS, most_connections
 from ui.web.server.guard import guard
 from ui.web.server.owner_access import OWNER_ACCESS, OwnerAccess
 from ui.web.stream.hooks import Hooks
@@ -65,19 +78,14 @@ class Site:
         app[LISTENER] = listener
         app[OWNER_ACCESS] = self.access
         app[replays.FIND_REPLAYS] = self._find_replays
-        owners_only = [
-            *owner.routes,
-            *bots.routes,
-            *inspector.routes,
-            *replays.routes,
-            *agents.routes,
-            *openapi.routes,
-        ]
-        app.add_routes(
-            [*(owners_only if listener.owners else ()), *sockets.routes, *login.routes, *pages.routes]
-        )
-        most_connections = None if listener.owners else ration(self.capacity)
-        guests_keep_alive_s = SCARCE_KEEP_ALIVE_S if most_connections else GUESTS_KEEP_ALIVE_S
+        hosts = [*guest_controls.routes, *host_controls.routes, *moderator.routes]
+        if listener.owners:
+            app.add_routes([*hosts, *owner.routes, *moderator.owners_routes, *bots.routes])
+            app.add_routes([*inspector.routes, *replays.routes, *agents.routes, *openapi.routes])
+        else:
+            app.add_routes(moderator.for_moderators(hosts))
+        app.add_routes([*sockets.routes, *login.routes, *pages.routes])
+        guests_keep_alive_s = SCARCE_KEEP_ALIVE_S if self.capacity <= FEW_GUESTS else GUESTS_KEEP_ALIVE_S
         runner = web.AppRunner(
             app,
             access_log=None,
@@ -89,7 +97,9 @@ class Site:
         self._runners.append(runner)
         assert runner.server
         sock.listen(BACKLOG)
-        self._acceptors.append(Acceptor(sock, runner.server, most_connections))
+        self._acceptors.append(
+            Acceptor(sock, runner.server, most_connections(self.capacity), self.app.sockets)
+        )
 
     async def listen_for_owner(self, sock: socket) -> None:
         await self.listen(Listener(self.app, owners=True), sock)
@@ -100,8 +110,12 @@ class Site:
     def tend(self) -> None:
         connected = self.app.room.connected
         self.app.collector.tend(connected)
+        loop = asyncio.get_running_loop()
+        if self.app.guest_url and any(channel.clients for channel in self.app.channels.values()):
+            # The laptop may have changed network. Some systems are slow to list their adapters.
+            loop.run_in_executor(None, self.app.guest_url.choose)
         wait = TEND_EVERY_S if connected else TEND_ALONE_EVERY_S
-        self._tending = asyncio.get_running_loop().call_later(wait, self.tend)
+        self._tending = loop.call_later(wait, self.tend)
 
     async def close(self) -> None:
         if self._tending:

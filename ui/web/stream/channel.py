@@ -109,17 +109,16 @@ class Channel:
     def flush(self, client: Client, aid: int | None = None) -> None:
         """Send a client what it lacks. An `aid` forces a frame."""
         view, shown, version = self.view, client.shown, client.version
-        members = view.changes(client)
         if client.seq != view.events.seq and (events := view.unsent_events(client)):
             client.send(*events)
-        if client.compact and (motion := view.blocks[client.audience].motion):
-            if members:
-                client.send(b'{"event":"pong/diff","data":{%b}}' % members)
+        if client.compact and (motion := view.motion(client)):
             if aid is not None:
                 client.send_motion(motion + AID.pack(aid))
             elif version != client.version:
                 client.send_motion(motion)
-        elif aid is not None:
+            return
+        members = view.changes(client)
+        if aid is not None:
             client.send(b'{"event":"pong/diff","data":{%b},"aid":%d}' % (members, aid))
         elif members:
             client.send(b'{"event":"pong/diff","data":{%b}}' % members)

@@ -23,31 +23,31 @@ class StateBlocks:
         self.version = 0
         self._values: Json = {}
         self._encoded: dict[str, tuple[int, bytes]] = {}
-        self._since: tuple[dict[int, bytes], dict[int, bytes]] = {}, {}
+        self._since: dict[int, bytes] = {}
         self.motion = b""
-        """The compact frame; empty until the game is found."""
+        """The compact frame."""
+        self.only_motion_since = 0
+        """For a client at this version or a later one, the compact frame is the whole diff."""
 
     def publish(self, blocks: Mapping[str, object]) -> None:
         changed = [name for name in blocks if name not in self._values or self._values[name] != blocks[name]]
         if not changed:
             return
         self.version += 1
-        self._since = {}, {}
+        self._since.clear()
         for name in changed:
             self._values[name] = blocks[name]
             self._encoded[name] = self.version, orjson.dumps({name: blocks[name]})[1:-1]
         self.motion = compact.pack(self._values) if self._values.get("ball") else b""
+        if not (self.motion and set(changed).issubset(compact.BLOCKS)):
+            self.only_motion_since = self.version
 
-    def changed_since(self, version: int, without_motion: bool = False) -> bytes:
+    def changed_since(self, version: int) -> bytes:
         """The members of a JSON object, without its braces, so that a viewer's own block can be added."""
-        members = self._since[without_motion].get(version)
+        members = self._since.get(version)
         if members is None:
-            left_out = compact.BLOCKS if without_motion and self.motion else ()
-            members = self._since[without_motion][version] = b",".join(
-                text
-                for name, (changed, text) in self._encoded.items()
-                if changed > version and name not in left_out
-            )
+            members = b",".join([text for changed, text in self._encoded.values() if changed > version])
+            self._since[version] = members
         return members
 
 

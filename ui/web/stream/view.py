@@ -12,6 +12,7 @@ from ui.web.guests.host_settings import Room
 from ui.web.stream.clients import Client, Viewer, audience
 from ui.web.stream.feed import EventLog, StateBlocks
 from ui.web.stream.frames import Json
+from ui.web.stream.recent_chat import RecentChat
 from zomes.api.events import ChatLine, Event, Hint, Join, Leave, Point, Unsay
 from zomes.api.game import OWNER, Person, SeatKind
 
@@ -39,7 +40,7 @@ class GameView:
         self._agent = agent
         self._room = room
         self._person = game.seats.person
-        self.blocks = [StateBlocks() for _ in range(4)]
+        self._blocks = [StateBlocks() for _ in range(4)]
         """By audience."""
         self.refreshed = self._roster_refreshed = self._name_leaves_from = 0.0
         self.roster: dict[str, list[Json]] = {}
@@ -47,7 +48,7 @@ class GameView:
         self.events = EventLog(time.time_ns() // 1_000_000)
         # Every event goes to every page, so in a crowd the counts must tell of most arrivals.
         self._news = {"join": RateLimit(1, 64), "leave": RateLimit(1, 64), "chat": RateLimit(10, 64)}
-        self._recent_chat: list[ChatLine] | None = None
+        self._chat = RecentChat(game, self._recap)
         game.listeners.append(self._hear)
 
     def close(self) -> None:
@@ -60,6 +61,7 @@ class GameView:
         if game.found and (wholly or now - self._roster_refreshed >= ROSTER_EVERY_S or not self.roster):
             self._roster_refreshed, self.roster, shared["game"] = now, self._read_roster(), game.info()
             self._publish_roster()
+            self._chat.keep_up()
         starts_in = game.countdown_ms()
         party = {
             "phase": settings.stopped.get(game.id.hex(), "starting" if starts_in else "playing"),
@@ -73,7 +75,7 @@ class GameView:
         }
         for hosts, its_party in (False, party), (True, party | room.for_hosts()):
             for screen in False, True:
-                self.blocks[audience(hosts=hosts, screen=screen)].publish(shared | {"party": its_party})
+                self._blocks[audience(hosts=hosts, screen=screen)].publish(shared | {"party": its_party})
 
     def name_of(self, viewer: Viewer) -> str:
         return (self._person(viewer.id) or viewer).name
@@ -84,22 +86,33 @@ class GameView:
 
     def state(self, client: Client) -> bytes:
         """The whole state, as a JSON object. It leaves the client's place in the feed alone."""
-        return b"{%b,%b}" % (self.blocks[client.audience].changed_since(0), self._own_block(client.viewer))
+        return b"{%b,%b}" % (self._blocks[client.audience].changed_since(0), self._own_block(client.viewer))
 
     def start(self, client: Client) -> bytes:
         """The `pong/state` frame, from which the client's diffs then follow."""
-        client.version = self.blocks[client.audience].version
+        client.version = self._blocks[client.audience].version
         client.shown = self._person(client.viewer.id) or client.viewer.name
         return b'{"event":"pong/state","data":%b,"seq":%d}' % (self.state(client), client.seq)
 
     def changes(self, client: Client) -> bytes:
         """The members of the client's next diff, which count as sent."""
-        blocks, viewer = self.blocks[client.audience], client.viewer
-        members, client.version = blocks.changed_since(client.version, client.compact), blocks.version
+        blocks, viewer = self._blocks[client.audience], client.viewer
+        members, client.version = blocks.changed_since(client.version), blocks.version
         if (shown := self._person(viewer.id) or viewer.name) is client.shown:
             return members
         client.shown, own = shown, self._own_block(viewer)
         return b"%b,%b" % (members, own) if members else own
+
+    def motion(self, client: Client) -> bytes:
+        """The compact frame, which counts as sent, if that is all the client lacks."""
+        blocks, viewer = self._blocks[client.audience], client.viewer
+        if (
+            client.version < blocks.only_motion_since
+            or (self._person(viewer.id) or viewer.name) is not client.shown
+        ):
+            return b""
+        client.version = blocks.version
+        return blocks.motion
 
     def unsent_events(self, client: Client) -> tuple[bytes, ...]:
         safe = client.viewer.kind is None and not self._room.settings.show_text
@@ -114,18 +127,16 @@ class GameView:
         return [self._masked(line) for line in self.recent_lines() if not safe or self._is_hosts(line)]
 
     def recent_lines(self) -> list[ChatLine]:
-        if self._recent_chat is None and self._game.found:
-            self._recent_chat = self._game.recent_chat()
-        return [line for line in self._recent_chat or () if not self._is_removed(line)]
+        return [line for line in self._chat.lines() if not self._is_removed(line)]
 
     def take_back_text(self) -> None:
         """Have every page drop the names and lines that it was sent, and read the chat again."""
         self._name_leaves_from = monotonic() + UNNAMED_LEAVES_S
         self.events.forget_typed()
+        self._chat.forget()
         self._recap()
 
     def _recap(self) -> None:
-        self._recent_chat = None
         self.events.add("pong/recap", {})
 
     def _is_hosts(self, line: ChatLine) -> bool:
@@ -140,8 +151,8 @@ class GameView:
             if screen and not self._room.settings.show_text:
                 roster = {team: list(map(_safe, rows)) for team, rows in roster.items()}
             few = {team: rows[:GUESTS_ROSTER] for team, rows in roster.items()}
-            self.blocks[audience(hosts=True, screen=screen)].publish({"roster": roster})
-            self.blocks[audience(hosts=False, screen=screen)].publish({"roster": few})
+            self._blocks[audience(hosts=True, screen=screen)].publish({"roster": roster})
+            self._blocks[audience(hosts=False, screen=screen)].publish({"roster": few})
 
     def _read_roster(self) -> dict[str, list[Json]]:
         """Each team's first few players: nodes' owners and bots, then guests."""
@@ -176,10 +187,8 @@ class GameView:
     def _hear(self, event: Event) -> None:
         if isinstance(event, Unsay):
             return self.take_back_text()
-        if event.type == "chat-backfill":
-            return self._recap()
         if isinstance(event, ChatLine):
-            self._recent_chat = None
+            self._chat.told(event)
             if not self._room.settings.chat or self._is_removed(event):
                 return
         if isinstance(event, Leave) and event.kind == SeatKind.GUEST and monotonic() < self._name_leaves_from:

@@ -1,0 +1,56 @@
+"""The guest list, the moderator's page and a phone's chat, in Chromium."""
+
+from node.errors import Problem
+from tests.ui.browser import PHONE, Browser, Tap, shows, sit_down
+from tests.ui.harness import BRISK, until
+
+
+async def test_a_moderator_watches_the_list_and_a_double_click_removes_one_guest(venue, monkeypatch):
+    host = await venue.host()
+    browser = await Browser.start(venue)
+    link = (await (await host.http.get(f"{host.url}/game/{host.game}/moderator")).json())["url"]
+    moderator = await browser.page()
+    await moderator.goto(link)
+    await shows(moderator, "#guest-count", "0 guests")
+    kind = await sit_down(await browser.page(PHONE), host.guest_url, "Kind")
+    rude = await sit_down(await browser.page(PHONE), host.guest_url, "Rude")
+    await host.channel.game.say(host.seat("Rude").id, "Rude", "boo")
+    await shows(kind, "#chat-log", "boo")
+    await shows(moderator, "#guest-list", "boo")
+
+    await moderator.dblclick("[aria-label='Remove Rude']", delay=100)
+    await shows(rude, "#banner", "removed you")
+    await kind.wait_for_function("() => !/Rude|boo/.test(document.body.textContent)")
+    assert host.seat("Kind") and len(host.site.app.room.removed) == 1
+    assert "Orange" not in await rude.inner_text("#seat-text")
+    await moderator.click("#undo-removal")
+    await until(lambda: not host.site.app.room.removed)
+    assert not browser.errors
+
+    def full_disk(*_):
+        raise Problem("The disk is full.")
+
+    monkeypatch.setattr(host.api, "save_setting", full_disk)
+    await moderator.click("[data-switch=locked]")
+    await shows(moderator, "#toast", "disk is full")
+    assert not await moderator.is_checked("[data-switch=locked]")
+
+
+async def test_chat_said_some_rallies_ago_shows_when_a_phone_returns(venue):
+    host = await venue.host(BRISK)
+    browser = await Browser.start(venue)
+    phone = await browser.page(PHONE)
+    tap = await Tap().attach(phone)
+    await sit_down(phone, host.guest_url, "Kofi")
+    other = await host.guest("Ada")
+    await other.command("vote", move=0)
+    await other.tell("chat", text="hello")
+    await shows(phone, "#chat-log", "hello")
+    tap.losing_down = True
+    await other.tell("chat", text="where are you")
+    await until(lambda: len(other.events("chat")) == 2)
+    points = len(other.events("point"))
+    await until(lambda: len(other.events("point")) > points)
+    await tap.cut()
+    await shows(phone, "#chat-log", "where are you")
+    assert (await phone.text_content("#chat-log")).count("hello") == 1
