@@ -35,6 +35,14 @@ def encode(value: object) -> bytes:
 
 def decode(data: bytes) -> Any:
     """The value whose one canonical encoding is `data`."""
+    value, canonical = first_item(data)
+    if canonical != data:
+        raise Invalid("bad encoding")
+    return value
+
+
+def first_item(data: bytes) -> tuple[Any, bytes]:
+    """The value with which `data` begins, and its canonical encoding."""
     try:
         value = cbor2.loads(
             data,
@@ -45,12 +53,9 @@ def decode(data: bytes) -> Any:
             strict_hashable_types=True,
             value_sharing=False,
         )
-        canonical = encode(value)
+        return value, encode(value)
     except cbor2.CBORError as error:
         raise Invalid("bad encoding") from error
-    if canonical != data:
-        raise Invalid("bad encoding")
-    return value
 
 
 def digest(data: bytes) -> bytes:

@@ -16,10 +16,12 @@ from node.invite import SECRET_BYTES, Invite
 from node.net.address import Address, is_loopback
 from node.net.sockets import DEFAULT_UDP, attach, bind, local_addresses, only_host
 from node.node import Node
+from node.recovery import is_quick_to_check, look_after
 from node.runner.action_queue import Action
 from node.runner.readiness import Readiness
+from node.storage.damage import check_all, naming_damage
 from node.storage.folder import DataFolder
-from node.storage.store import Store
+from node.storage.store import Store, opened
 from node.world import World
 from zomes.api.errors import Refusal
 
@@ -45,17 +47,17 @@ class Options:
     """The letter of the team on which all this node's seats play."""
 
 
-def _open_store(options: Options) -> tuple[Store, bytes]:
+def _choose_network(options: Options) -> bytes:
+    """Its secret: the invite's, the last one's, or a new one's."""
     folder = options.folder
     if not options.invite and (last := folder.last_store()):
-        store = Store(last)
-        if secret := store.setting("secret"):
-            return store, secret
-        store.close()
+        with opened(last) as store:
+            if secret := store.setting("secret"):
+                return bytes(secret)
     secret = options.invite.secret if options.invite else secrets.token_bytes(SECRET_BYTES)
-    store = Store(folder.store_for(secret))
-    store.set_setting("secret", secret)
-    return store, secret
+    with opened(folder.store_for(secret)) as store:
+        store.set_setting("secret", secret)
+    return secret
 
 
 async def _open_game(node: Node, options: Options) -> None:
@@ -134,8 +136,11 @@ async def launch(options: Options) -> AsyncIterator[Node]:
         lan = await _join_lan(stack, sock) if options.lan else None
         if lan and not options.invite:
             options = replace(options, invite=await _look_on_lan(lan, local, options.folder))
-        store, secret = _open_store(options)
-        stack.enter_context(closing(store))
+        path = options.folder.store_for(secret := _choose_network(options))
+        store = stack.enter_context(closing(Store(path)))
+        stack.enter_context(naming_damage(path))
+        if is_quick_to_check(path):
+            await check_all(path)
         side = TEAMS.index(options.side) if options.side else None
         node = Node(key, secret, store, World(), fills=options.fills, side=side)
         if options.invite:
@@ -151,7 +156,8 @@ async def launch(options: Options) -> AsyncIterator[Node]:
                 await _open_game(node, options)
             except Refusal as refusal:
                 raise Problem(refusal.message) from refusal
-            options.folder.remember_store(options.folder.store_for(secret))
+            options.folder.remember_store(path)
+            look_after(node, path)
             if lan:
                 node.tasks.keep_running(_offer_on_lan, node, lan, password)
             if not bound_to_one:

@@ -66,7 +66,7 @@ class Node:
         self._loop = asyncio.get_running_loop()
         self.failure: asyncio.Future[Problem] = self._loop.create_future()
         """Set if the node cannot go on. Whoever started it must then close it."""
-        self.tasks = Tasks(self._give_up)
+        self.tasks = Tasks(self.give_up)
         self.clock = Clock(world.wall_ms, store.setting("clock offset", 0))
         store.rollback()
         self.replica = Replica(store, self.clock.now, world.check_signature)
@@ -152,7 +152,7 @@ class Node:
             self._make_room()
             self.replica.keep(game)
             runner = Runner(
-                game, self.replica, self.signer, self.network, Tasks(self._give_up), self.fills, self.side
+                game, self.replica, self.signer, self.network, Tasks(self.give_up), self.fills, self.side
             )
             runner.seats.on_owner_input = partial(self._note_played, game)
             self.runners[game] = runner
@@ -204,7 +204,7 @@ class Node:
             self.last_played = game
             self._save()
 
-    def _give_up(self, problem: Problem) -> None:
+    def give_up(self, problem: Problem) -> None:
         if not self.failure.done():
             self.failure.set_result(problem)
 

@@ -8,7 +8,7 @@ import sys
 from importlib import import_module
 from typing import NoReturn
 
-from node.errors import Problem
+from node.errors import DamagedStore, Problem
 from ui import VERSION
 
 # Only the chosen command's module is imported, which keeps start-up quick.
@@ -24,11 +24,23 @@ COMMANDS = {
     "games": ("games", "list the stored games, with their size"),
     "delete": ("games", "delete a stored game"),
 }
+MAX_MENDS = 5
 
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    for _ in range(MAX_MENDS):
+        try:
+            return int(arguments.run(arguments))
+        except DamagedStore as damage:
+            import_module("ui.commands.mending").mend_store(damage)
+    raise Problem(
+        "A store is damaged again as soon as it is mended. Check the disk, or use another --data-dir."
+    )
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -51,7 +63,7 @@ def main(argv: list[str] | None = None) -> int:
             subparser.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
     try:
-        return int(arguments.run(arguments))
+        return _run(arguments)
     except Problem as problem:
         print(problem, file=sys.stderr)
         return 1

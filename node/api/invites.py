@@ -26,6 +26,10 @@ class Invites:
     def loopback_only(self) -> bool:
         return self._own.loopback_only
 
+    @property
+    def port(self) -> int:
+        return self._own.local[0][1]
+
     def to(self, game: bytes) -> str:
         addresses = invite_addresses(self._own, self._bootstrap.peers(), self._bootstrap.names)
         return str(self._stewardship.invite(game, addresses))

@@ -14,12 +14,12 @@ from crdt.entry import entry_id, parse
 from node.admission.stewardship import STEWARDSHIP
 from node.archive import file
 from node.archive.fetch import Gap, fetch_history, gaps, known_addresses, visitor
-from node.archive.stored_games import opened
 from node.errors import Problem
 from node.files import replacing
+from node.storage.damage import RAW
 from node.storage.positions import TIME_SHIFT
 from node.storage.replica import COMMIT_AFTER_S
-from node.storage.store import Store
+from node.storage.store import Store, opened
 from node.world import World
 from zomes.api.keys import game_key
 from zomes.lobby.founding import FOUNDING
@@ -89,7 +89,7 @@ def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: 
 def _linked(store: Store, game: bytes, *, votes: bool) -> Iterable[tuple[int, bytes]]:
     """Times and entries, oldest first."""
     return store.db.execute(
-        f"SELECT pos >> {TIME_SHIFT}, raw FROM links JOIN entries USING (seq) "
+        f"SELECT pos >> {TIME_SHIFT}, {RAW} FROM links JOIN entries USING (seq) "
         "WHERE key = ? AND type != ? AND (type = ?) = ? ORDER BY pos",
         (game_key(game), FOUNDING.name, VOTE.name, votes),
     )
@@ -100,7 +100,7 @@ def _unlinked(store: Store, game: bytes) -> list[tuple[int, bytes]]:
     key = game_key(game)
     if all(stored.entries == store.count(key) for stored in store.games() if stored.id == game):
         return []
-    query = "SELECT raw FROM entries WHERE game = ?1 AND seq NOT IN (SELECT seq FROM links WHERE key = ?1)"
+    query = f"SELECT {RAW} FROM entries WHERE game = ?1 AND seq NOT IN (SELECT seq FROM links WHERE key = ?1)"
     return sorted((parse(raw).time, raw) for (raw,) in store.db.execute(query, (key,)))
 
 

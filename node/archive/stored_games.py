@@ -1,8 +1,5 @@
 """The games in a data folder, over all its networks."""
 
-import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +7,7 @@ from crdt.codec import Invalid
 from crdt.entry import parse
 from node.errors import Problem
 from node.storage.folder import DataFolder
-from node.storage.store import Store, StoredGame, store_problem
+from node.storage.store import Store, StoredGame, opened
 from zomes.api.schema import Waiting
 from zomes.lobby.founding import Founding
 from zomes.registry import validate
@@ -27,15 +24,6 @@ class ListedGame(NamedTuple):
     current: bool
     disk_bytes: int
     """Its part of the store's file, going by the size of its entries."""
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[Store]:
-    with closing(Store(path)) as store:
-        try:
-            yield store
-        except sqlite3.Error as error:
-            raise store_problem(path, error) from error
 
 
 def stored_games(folder: DataFolder) -> list[ListedGame]:

@@ -17,6 +17,16 @@ class FolderInUse(Problem):
     pass
 
 
+def write_private(path: Path, data: bytes) -> None:
+    """Owner-only from the first byte, and whole or not at all."""
+    draft = path.with_suffix(".draft")
+    with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
 class DataFolder:
     def __init__(self, path: Path | None = None) -> None:
         self.path = path.expanduser() if path else user_data_path("panoptipong", appauthor=False)
@@ -71,16 +81,8 @@ class DataFolder:
             raise self._unusable(error) from error
 
     def _write(self, path: Path, text: str) -> None:
-        """Owner-only from the first byte, and whole or not at all."""
-        draft = path.with_suffix(".draft")
         try:
-            with open(
-                draft, "w", encoding="utf-8", opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as file:
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            write_private(path, text.encode())
         except OSError as error:
             raise self._unusable(error) from error
 

@@ -1,6 +1,7 @@
 """Brings a store of format 1 up to date. It is one transaction, so a kill leaves the old store as it was."""
 
 from sqlite3 import Connection
+from zlib import crc32
 
 import cbor2
 
@@ -27,11 +28,18 @@ def from_format_1(db: Connection) -> None:
             return  # Another process has just done it.
         for statement in _LANES:
             db.execute(statement)
-        query = "SELECT pos, raw FROM links JOIN entries USING (seq) WHERE key = ? ORDER BY pos DESC LIMIT 1"
+        query = (
+            "SELECT pos, whole(raw, NULL) FROM links JOIN entries USING (seq) "
+            "WHERE key = ? ORDER BY pos DESC LIMIT 1"
+        )
         for key, cell_ms in db.execute("SELECT key, cell_ms FROM old_lanes").fetchall():
             for pos, raw in db.execute(query, (key,)).fetchall():
                 lanes.note(db, parse(raw), key, cell_ms, pos >> TIME_SHIFT)
         db.execute("DROP TABLE old_lanes")
         games = [game for (game,) in db.execute("SELECT id FROM games")]
         db.execute("INSERT INTO settings VALUES (?, ?)", (UNLISTED_GAMES, cbor2.dumps(games)))
+        for table in ("entries", "settings"):
+            db.execute(f"ALTER TABLE {table} ADD COLUMN checksum INTEGER")
+        db.create_function("crc32", 1, crc32)
+        db.execute("UPDATE settings SET checksum = crc32(value)")
         db.execute("PRAGMA user_version=2")

@@ -11,6 +11,7 @@ from cachetools import FIFOCache
 
 from crdt.codec import Invalid
 from crdt.entry import Anchor, Entry, game_of, parse
+from node.errors import DamagedStore
 from node.storage.positions import END, position, short_id
 from node.storage.quota import Quota
 from node.storage.store import Store, store_problem
@@ -289,8 +290,10 @@ class Replica:
     def _lose_uncommitted(self, error: sqlite3.Error) -> str:
         self.store.rollback()
         self._named.clear()
-        message = str(store_problem(self.store.path, error))
-        if not self.disk_failing:
+        message = str(problem := store_problem(self.store.path, error))
+        if isinstance(problem, DamagedStore):
+            asyncio.get_running_loop().call_exception_handler({"message": message, "exception": problem})
+        elif not self.disk_failing:
             log.error(message)
         self._failed_at = asyncio.get_running_loop().time()
         return message

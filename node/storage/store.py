@@ -6,16 +6,19 @@ fingerprint of any span is cheap. New entries wait in a buffer until `commit`, o
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from importlib.resources import files
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import cbor2
 
 from crdt.entry import Anchor, Entry
 from node.errors import Problem
 from node.storage import deletion, lanes, migration
+from node.storage.damage import RAW, as_damage, guard
 from node.storage.positions import BUCKET_SHIFT, END, TIME_SHIFT, position
 from node.storage.write_buffer import Filing, WriteBuffer
 from zomes.api.keys import game_key
@@ -47,10 +50,9 @@ class StoredGame(NamedTuple):
     newest: int
 
 
-def store_problem(path: object, error: Exception) -> Problem:
-    name = getattr(error, "sqlite_errorname", "")
-    if name.startswith(("SQLITE_NOTADB", "SQLITE_CORRUPT")):
-        return Problem(f"The store {path} is damaged; restore it, or move it away and rejoin by invite.")
+def store_problem(path: Path | None, error: Exception) -> Problem:
+    if damage := as_damage(path, error):
+        return damage
     return Problem(f"Cannot write to {path} ({error}); if the disk is full, free some space.")
 
 
@@ -66,6 +68,7 @@ class Store:
             if path:
                 path.touch(mode=0o600)  # It holds the network's secret.
             self.db = sqlite3.connect(path or ":memory:")
+            guard(self.db)
             self._prepare()
         except (sqlite3.Error, OSError) as error:
             raise store_problem(path, error) from error
@@ -136,7 +139,7 @@ class Store:
     def raw(self, entry_id: bytes) -> bytes | None:
         if entry := self._buffer.entries.get(entry_id):
             return entry.raw
-        row = self.db.execute("SELECT raw FROM entries WHERE id = ?", (entry_id,)).fetchone()
+        row = self.db.execute(f"SELECT {RAW} FROM entries WHERE id = ?", (entry_id,)).fetchone()
         return row[0] if row else None
 
     def has(self, entry_id: bytes) -> bool:
@@ -169,7 +172,7 @@ class Store:
     def rows(self, key: int, low: int = 0, high: int = END, limit: int = -1) -> sqlite3.Cursor:
         """Position, short id and raw entry, newest first."""
         return self._read(
-            "SELECT pos, short, raw FROM links JOIN entries USING (seq) "
+            f"SELECT pos, short, {RAW} FROM links JOIN entries USING (seq) "
             "WHERE key = ? AND pos >= ? AND pos < ? ORDER BY pos DESC LIMIT ?",
             (key, low, high, limit),
         )
@@ -225,7 +228,7 @@ class Store:
         query = "SELECT pos, short FROM links WHERE key = ? ORDER BY pos DESC, short DESC LIMIT 1 OFFSET ?"
         after = (newest >= 0 and self._read(query, (key, newest)).fetchone()) or (-1, 0)
         query = (
-            "SELECT pos, short, raw FROM links JOIN entries USING (seq) "
+            f"SELECT pos, short, {RAW} FROM links JOIN entries USING (seq) "
             "WHERE key = ? AND (pos, short) > (?, ?) ORDER BY pos, short LIMIT ?"
         )
         while rows := self._read(query, (key, *after, PAGE_ROWS)).fetchall():
@@ -239,7 +242,9 @@ class Store:
         if after:
             (first,) = self.db.execute("SELECT seq FROM entries WHERE id = ?", (after,)).fetchone()
             starts = range(first, last, PAGE_ROWS)
-        query = "SELECT type, raw FROM entries WHERE seq > ?1 AND seq <= ?1 + ?2 AND game = ?3 ORDER BY seq"
+        query = (
+            f"SELECT type, {RAW} FROM entries WHERE seq > ?1 AND seq <= ?1 + ?2 AND game = ?3 ORDER BY seq"
+        )
         for start in starts:
             rows = self.db.execute(query, (start, PAGE_ROWS, game_key(game))).fetchall()
             yield rows if after else rows[::-1]
@@ -275,13 +280,18 @@ class Store:
         deletion.forget_game(self.db, game)
 
     def setting(self, name: str, default: Any = None) -> Any:
-        row = self.db.execute("SELECT value FROM settings WHERE name = ?", (name,)).fetchone()
+        row = self.db.execute(
+            "SELECT whole(value, checksum) FROM settings WHERE name = ?", (name,)
+        ).fetchone()
         return cbor2.loads(row[0]) if row else default
 
     def set_setting(self, name: str, value: object) -> None:
         """Raises Problem if the disk refuses."""
         try:
-            self.db.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", (name, cbor2.dumps(value)))
+            encoded = cbor2.dumps(value)
+            self.db.execute(
+                "INSERT OR REPLACE INTO settings VALUES (?, ?, ?)", (name, encoded, crc32(encoded))
+            )
             self.commit()
         except sqlite3.Error as error:
             self.on_failure(error)
@@ -298,3 +308,12 @@ class Store:
                 self._buffer.file()
             except sqlite3.Error as error:
                 self.on_failure(error)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Store]:
+    with closing(Store(path)) as store:
+        try:
+            yield store
+        except sqlite3.Error as error:
+            raise store_problem(path, error) from error

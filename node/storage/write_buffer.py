@@ -8,6 +8,7 @@ from bisect import bisect_left, insort
 from collections import defaultdict
 from sqlite3 import Connection
 from typing import NamedTuple
+from zlib import crc32
 
 import cbor2
 
@@ -68,7 +69,9 @@ class WriteBuffer:
     def refill(self) -> None:
         """Hold what the journal has, and nothing else."""
         self._empty()
-        for raw, filing in self._db.execute("SELECT * FROM journal ORDER BY rowid").fetchall():
+        for raw, filing in self._db.execute(
+            "SELECT whole(raw, NULL), filing FROM journal ORDER BY rowid"
+        ).fetchall():
             keys, *lane = cbor2.loads(filing)
             self.add(parse(raw), Filing(tuple(keys), *lane))
             self._noted = True
@@ -79,9 +82,11 @@ class WriteBuffer:
         by_game: defaultdict[bytes, list[Entry]] = defaultdict(list)
         for entry in self.entries.values():
             game = game_of(entry)
-            row = entry.id, game_key(game), entry.type, entry.raw
+            row = entry.id, game_key(game), entry.type, entry.raw, crc32(entry.raw)
             # A command that took this node for dead may have filed its journal already.
-            if (added := db.execute("INSERT OR IGNORE INTO entries VALUES (NULL, ?, ?, ?, ?)", row)).rowcount:
+            if (
+                added := db.execute("INSERT OR IGNORE INTO entries VALUES (NULL, ?, ?, ?, ?, ?)", row)
+            ).rowcount:
                 seqs[entry.id] = added.lastrowid
                 by_game[game].append(entry)
         self._link(seqs)

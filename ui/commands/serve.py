@@ -108,6 +108,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--side", type=str.upper, choices=("L", "R"), help="seat everyone at this node on one team")
     add("--logo", type=Path, metavar="FILE", help="a picture to show on this room's pages")
     add_scripts(parser)
+    parser.set_defaults(announced=False)
     add("--no-browser", action="store_true", help="do not open the browser")
     add("--json", action="store_true", help="once ready, print one line of JSON")
 
@@ -161,14 +162,28 @@ async def _serve(options: Options, arguments: argparse.Namespace) -> None:
                 for twin in twins:
                     await site.listen_for_owner(twin)
                 in_json = node.invites.to(node.current.id) if arguments.json else None
-                _announce(node, site, in_json)
+                if not arguments.announced:
+                    _announce(node, site, in_json)
                 if arguments.command == "play" and not arguments.no_browser:
                     open_browser(_game_url(node, site))
+                _keep_for_a_rerun(arguments, node, owners, guests)
                 await invite_until(stop, node, upnp=not arguments.no_upnp, in_json=in_json)
             finally:
                 await site.close()
             if node.failure.done():
                 raise node.failure.result()
+
+
+def _keep_for_a_rerun(
+    arguments: argparse.Namespace, node: NodeApi, owners: socket.socket, guests: socket.socket | None
+) -> None:
+    """If its store has to be mended, the node comes back where it was, with no new game, line or tab."""
+    vars(arguments).update(announced=True, no_browser=True, invite=[], rules=None)
+    if arguments.listen:
+        arguments.listen = arguments.listen[0], node.invites.port
+    for option, sock in (("http", owners), ("crowd", guests)):
+        if sock and isinstance(given := getattr(arguments, option), tuple):
+            setattr(arguments, option, (given[0], sock.getsockname()[1]))
 
 
 def _game_url(node: NodeApi, site: Site, page: str = "") -> str:

@@ -45,4 +45,7 @@ def background_output() -> Iterator[None]:
         redirect_stderr(err),
     ):
         logging.basicConfig(format="%(message)s", force=True)
-        yield
+        try:
+            yield
+        finally:
+            logging.basicConfig(format="%(message)s", force=True, stream=sys.__stderr__)

@@ -1,5 +1,6 @@
 """What every request passes first: who may ask at all, and how a refusal is answered."""
 
+import asyncio
 from urllib.parse import urlsplit
 
 from aiohttp import web
@@ -41,6 +42,12 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     except web.HTTPClientError as error:
         refusal_ = Refusal(*PLAIN_FAILURES.get(error.status, ("BadRequest", error.text or error.reason)))
         response = _refuse(request, listener, refusal_, error.status)
+    except (web.HTTPException, ConnectionError):
+        raise
+    except Exception as error:
+        asyncio.get_running_loop().call_exception_handler({"message": "A request failed", "exception": error})
+        failure = Refusal("Failed", "That request failed on the node. Its log says why.")
+        response = _refuse(request, listener, failure, 500)
     if not response.prepared:
         if response.content_type == "text/html":
             policy = assets.policy_with_sockets(*_own_hosts(request, listener))

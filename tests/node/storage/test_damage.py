@@ -1,0 +1,136 @@
+"""Damage is noticed and named, what is whole is kept, and the rest comes back from peers."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing, suppress
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from node import recovery
+from node.errors import DamagedStore
+from node.launch import Options, launch
+from node.storage.folder import DataFolder
+from node.storage.salvage import mend
+from node.storage.store import Store
+from scripts.bench.history import write_history
+from scripts.nodes import wait_until
+from tests.ui.harness import until
+
+PAGE = 4096
+FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format-1" / "data"
+
+
+def entries(path, where="1"):
+    with closing(sqlite3.connect(path)) as db:
+        return [raw for (raw,) in db.execute(f"SELECT raw FROM entries WHERE {where} ORDER BY seq")]
+
+
+def overwrite(path, offset, data):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(data)
+
+
+def change_byte(path, raw, at):
+    overwrite(path, path.read_bytes().index(raw) + at, bytes([raw[at] ^ 1]))
+
+
+def options(folder, **more):
+    return Options(DataFolder(folder), listen=("127.0.0.1", 0), **more)
+
+
+@pytest.fixture(scope="module")
+def healthy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("healthy")
+    write_history(folder, 300)
+    return folder
+
+
+@pytest.fixture
+def store(healthy, tmp_path):
+    return DataFolder(shutil.copytree(healthy, tmp_path / "data")).last_store()
+
+
+async def started_or_mended(folder):
+    try:
+        async with launch(options(folder)) as node:
+            await until(
+                lambda: (folder / "networks" / node.store.path.with_suffix(".settings").name).exists()
+            )
+            return node.secret
+    except DamagedStore as damage:
+        await mend(damage.path)
+
+
+async def test_any_page_can_be_lost_and_only_its_own_entries_go(venue, store):
+    folder = store.parents[1]
+    secret, whole, before = await started_or_mended(folder), store.read_bytes(), entries(store)
+    for page in [0, *Random(1).sample(range(1, len(whole) // PAGE), 6)]:
+        store.write_bytes(whole)
+        overwrite(store, page * PAGE, bytes(PAGE))
+        damaged = store.read_bytes()
+        assert await started_or_mended(folder) is None
+        (aside,) = store.parent.glob("*.damaged-*[0-9]")
+        assert aside.read_bytes() == damaged
+        aside.unlink()
+        lost = set(before) - set(entries(store))
+        # An entry that names a lost one waits, in the file that was set aside, until a peer sends that.
+        assert not lost or any(raw not in damaged for raw in lost)
+        assert await started_or_mended(folder) == secret
+
+
+@pytest.mark.parametrize(("which", "at"), [("vote", 5), ("vote", 150), ("attestation", 170), ("game", 90)])
+async def test_a_changed_entry_comes_back_from_a_peer(venue, healthy, store, tmp_path, which, at):
+    before = entries(store)
+    change_byte(store, entries(store, f"type = '{which}'")[-1], at)
+    assert await started_or_mended(store.parents[1]) is None
+    copy = shutil.copytree(healthy, tmp_path / "peer")
+    async with launch(options(copy)) as peer, launch(options(store.parents[1])) as node:
+        node.bootstrap.add(peer.wire.own.local)
+        await until(lambda: not node.store.setting("set aside"))
+    assert set(before) <= set(entries(store))
+
+
+async def test_a_large_store_is_checked_while_its_node_runs(venue, store, monkeypatch):
+    monkeypatch.setattr(recovery, "QUICK_CHECK_BYTES", 0)
+    change_byte(store, entries(store, "type = 'vote'")[0], 5)
+    async with launch(options(store.parents[1])) as node:
+        assert isinstance(await node.failure, DamagedStore)
+
+
+def test_a_node_mends_damage_that_it_meets_in_play_and_goes_on_at_the_same_address(start_node, store):
+    node = start_node("data")
+    node.call("chat/say", text="before")
+    with closing(sqlite3.connect(store)) as db, db:
+        db.execute("UPDATE entries SET checksum = 1 WHERE type = 'vote'")
+
+    def votes():
+        with suppress(Exception):  # First it is refused, and for a moment nothing listens.
+            return node.call("getVotesAfterVote")
+
+    assert len(wait_until(votes)) == 10
+    assert [line["text"] for line in node.call("chat/getMessages")] == ["before"]
+    assert "Traceback" not in node.log.read_text() and "The damaged file is now" in node.log.read_text()
+
+
+def test_export_mends_a_store_of_format_1_and_writes_a_file_that_verifies(tmp_path):
+    def command(*words):
+        return subprocess.run(
+            [sys.executable, "-m", "ui", *words], capture_output=True, text=True, check=True
+        )
+
+    folder = shutil.copytree(FORMAT_1, tmp_path / "data")
+    store = DataFolder(folder).last_store()
+    with closing(Store(store)) as opened:
+        game = opened.setting("game")
+    vote = next(raw for raw in entries(store, "type = 'vote'") if game in raw)
+    change_byte(store, vote, 5)
+    exported = command("export", "--data-dir", folder, "--out", tmp_path / "game.pong", "--offline")
+    assert "is damaged: an entry's bytes have changed" in exported.stderr
+    assert "Some history is missing" in exported.stderr
+    assert json.loads(command("verify", tmp_path / "game.pong", "--json").stdout)["game"] == game.hex()
