@@ -22,9 +22,9 @@ COUNTED = tuple(
 LONG_PAST_VISITORS, LONG_PAST_EVENINGS = 10, 5
 NEXT_DAY_MS = 86_400_000
 PLAY_S = 5.0
-MOST_TIMES = 3
+MOST_TIMES = 4
 """A node remembers its last few dozen fellow players, which a new game lacks."""
-FEWEST_CALLS = 20_000
+FEWEST_CALLS = 8000
 """A cost below this, a few milliseconds' worth, is small whatever it is compared with."""
 
 

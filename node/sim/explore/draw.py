@@ -7,7 +7,8 @@ most faults in a node show with a few nodes, and ten small runs find more than o
 from random import Random
 from typing import Any
 
-from node.sim.faults import cheats
+from node.sim.faults import cheats, stewards
+from node.sim.faults.registry import FAULTS
 
 Settings = dict[str, Any]
 
@@ -17,11 +18,12 @@ NODES = (1, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 5, 6, 7)
 GAPS_HOURS = (0, 0.05, 0.2, 3, 24, 24, 7 * 24, 45 * 24, 200 * 24)
 SKEWS_S = (0.5, 3, 30, 3600, 2 * 86_400, 40 * 86_400)
 ROUTES = ("nat", "strict-nat", "shared-nat", "move")
-TROUBLES = (
-    *("partition", "partition", "split", "split", "mute", "deafen", "bad-link"),
-    *("crash", "crash", "quit", "churn", "wipe", "restore", "twin", "sleep", "stall", "skew", "skew"),
-    *("join", "leave", "visitors", "forge", "replay", *ROUTES),
-)
+STEWARDING = tuple(stewards.FAULTS)
+TROUBLES = [
+    *(name for name in FAULTS if name not in cheats.FAULTS),
+    *("partition", "split", "crash", "skew") * 2,
+]
+"""Every fault is drawn, and those that nodes meet most are drawn most."""
 RESTARTS = ("crash", "quit", "churn", "wipe", "restore")
 MAY_STAY = ("crash", "quit", "skew", "partition", "split", "leave")
 """Also drawn with no `for`."""
@@ -40,12 +42,26 @@ def is_fair(settings: Settings) -> bool:
     faults, evenings = settings["faults"], settings.get("evenings")
     keepers = set(evenings[0]["nodes"] if evenings else range(settings["nodes"]))
     hidden = any(fault["do"] in ROUTES for fault in faults)
+    if any(fault["do"] in STEWARDING for fault in faults) and (
+        evenings or not all(map(_suits_a_removal, faults))
+    ):
+        return False
     for fault in faults:
         do = fault["do"]
         for_good = do == "wipe" or (do in RESTARTS and "for" not in fault)
         if for_good or do in cheats.FAULTS or (hidden and do in ROUTES + RESTARTS):
             keepers -= set(fault["nodes"])
     return (0 in keepers and not evenings) if hidden else bool(keepers)
+
+
+def _suits_a_removal(fault: Settings) -> bool:
+    """Node 0 must be there to act, and whoever has only the old invite is rightly kept out."""
+    do, first = str(fault["do"]), 0 in fault["nodes"]
+    if do in STEWARDING:
+        return first == do.startswith("remove")
+    return do not in ("join", "visitors", "wipe", "twin", *ROUTES) and not (
+        first and do in (*RESTARTS, "sleep", "stall", *cheats.FAULTS)
+    )
 
 
 def _draw(random: Random, lives: bool) -> Settings:
@@ -92,10 +108,13 @@ def _rules(random: Random, lives: bool) -> Settings:
         {"v_ball": 3, "paddle_height": 60},
         {"base": "classic", "v_ball": 40, "paddle_height": 8, "points": 2},
         {"turn_ms": 100, "v_ball": 8, "v_paddle": 6, "points": 2},
+        {"minutes": 0.1, "paddle_height": 8, "v_ball": 3},
         {"width": 1, "paddle_height": 100},
     ]
     return (
-        short if random.random() < (0.85 if lives else 0.5) else random.choices(unusual, (5, 4, 2, 2, 1))[0]
+        short
+        if random.random() < (0.85 if lives else 0.5)
+        else random.choices(unusual, (5, 4, 2, 2, 2, 1))[0]
     )
 
 
@@ -112,11 +131,15 @@ def _faults(random: Random, nodes: int, seconds: float, count: int) -> list[Sett
         at = round(random.uniform(0, seconds * 0.8), 1)
         most = nodes if do in ("split", "skew") or random.random() < 0.2 else nodes // 2
         fault: Settings = {"do": do, "nodes": _some(random, nodes, most), "at": at}
-        if do not in ("join", "twin", *ROUTES) and (do not in MAY_STAY or random.random() < 0.75):
+        if do not in ("join", "twin", *ROUTES, *STEWARDING) and (
+            do not in MAY_STAY or random.random() < 0.75
+        ):
             longest = 2 if do == "flood" else random.choice((2, 6, 14))
             fault["for"] = round(random.uniform(0.1, longest), 1)
         if do == "join":
             fault["nodes"], joined = [nodes + joined], joined + 1
+        elif do.startswith("remove"):
+            fault["nodes"] = sorted({0, *fault["nodes"][:1]})
         elif do == "skew":
             fault["by"] = random.choice(SKEWS_S) * random.choice((-1, 1))
         elif do == "bad-link":

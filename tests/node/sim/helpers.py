@@ -20,6 +20,14 @@ def fault(do, nodes, at=None, lasting=None, by=None):
     )
 
 
+def nothing(*args, **kwargs):
+    return None
+
+
+def broke(figures, words):
+    return any(words in breach for breach in figures["broken"])
+
+
 def sim(capsys, *words):
     """The command's status, output and errors."""
     handlers = {number: signal.getsignal(number) for number in stop_signals()}

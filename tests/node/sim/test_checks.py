@@ -10,28 +10,15 @@ from node.net.seal import Sealer
 from node.runner.balancing import Balancer
 from node.runner.events import PlayEvents
 from node.runner.runner import Runner
-from node.sim import cluster, verdict
-from node.sim import simulate as running
+from node.sim import cluster
 from node.sim.checks import referee
 from node.sim.scenario import Scenario
 from node.storage import replica
 from node.storage.store import Store
 from node.sync.game_peers import GamePeers
-from tests.node.sim.helpers import fault, run
+from tests.node.sim.helpers import broke, fault, nothing, run
 
-
-def nothing(*args, **kwargs):
-    return None
-
-
-def broke(figures, words):
-    return any(words in breach for breach in figures["broken"])
-
-
-@pytest.fixture(autouse=True)
-def little_patience(monkeypatch):
-    monkeypatch.setattr(running, "PATIENCE_S", 8)
-    monkeypatch.setattr(verdict, "CONVERGE_S", 4)
+pytestmark = pytest.mark.usefixtures("little_patience")
 
 
 @pytest.fixture

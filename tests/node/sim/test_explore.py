@@ -43,3 +43,9 @@ def test_a_failure_is_shrunk_and_saved_and_its_file_repeats_it(capsys, monkeypat
     assert "Broken: kept:" in sim(capsys, failure["file"])[2]
     monkeypatch.undo()
     assert sim(capsys, failure["file"])[0] == 0
+
+
+def test_the_quick_set_holds(capsys, tmp_path):
+    status, out, err = sim(capsys, "--explore", 16, "--jobs", 1, "--out", tmp_path, "--json")
+    summary = json.loads(out)
+    assert (status, err, summary["failures"]) == (0, "", []) and summary["several_evenings"] >= 2

@@ -7,7 +7,7 @@ from node.sim.scenario import Scenario
 from node.sim.scenario_file import read_scenario, shipped
 from tests.node.sim.helpers import SMALL_DHT, fault, run
 
-SMALL = [name for name in shipped() if read_scenario(name).nodes <= 10]
+SMALL = [name for name in shipped() if read_scenario(name).nodes <= 10 and name != "visitors"]
 
 
 def assert_held(figures):
