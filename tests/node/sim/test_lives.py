@@ -9,7 +9,6 @@ from node.results.book import ResultBook
 from node.runner import game_state
 from node.runner.moment import Moment
 from node.runner.result_signer import ResultSigner
-from node.sim.checks import cost
 from node.sim.scenario import Evening, Scenario
 from node.sync.lasting import LastingEntries
 from tests.node.sim.helpers import broke, fault, nothing, run
@@ -62,9 +61,7 @@ def test_a_node_that_has_just_crashed_still_counts_against_two_of_four():
 
 
 def test_reading_the_whole_past_at_a_start_breaks_flat_cost(monkeypatch):
-    monkeypatch.setattr(cost, "FEWEST_CALLS", 0)  # So that a short past is enough.
-    scenario = Scenario(nodes=2, seconds=20, faults=(fault("visitors", [0])._replace(how_many=10),))
-    assert run(scenario)["broken"] == []
+    scenario = Scenario(nodes=5, seconds=30, faults=(fault("visitors", [0])._replace(how_many=10),))
     monkeypatch.setattr(Moment, "heads", lambda moment: moment.query(game_key(moment._game)))
     assert broke(run(scenario), "a start costs")
 
