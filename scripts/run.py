@@ -74,7 +74,7 @@ def become(*command: str) -> int:
 
 
 def test(arguments: list[str]) -> int:
-    install("test")
+    install("test,rl")
     if not any(map(shutil.which, BROWSERS)):
         subprocess.call([PYTHON, "-m", "playwright", "install", "chromium"])
     os.chdir(ROOT)
@@ -82,7 +82,7 @@ def test(arguments: list[str]) -> int:
 
 
 def lint_python() -> bool:
-    install("test,lint")
+    install("test,rl,lint")
     checks = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
     return all_pass([[str(BIN / tool), *rest] for tool, *rest in checks])
 
@@ -108,7 +108,7 @@ def main(arguments: list[str]) -> int:
     if arguments == ["lint"]:
         return 0 if all([lint_python(), lint_js()]) else 1
     if arguments[:1] == ["bench"]:
-        install("test,bench")
+        install("test,rl,bench")
         os.chdir(ROOT)
         return become(PYTHON, "-m", "scripts.bench", *arguments[1:])
     install("")

@@ -78,6 +78,12 @@ class Rules:
     def mark_turns(self) -> int:
         return max(16, self.turns(MARK_EVERY_MS))
 
+    @cached_property
+    def in_units(self) -> tuple[float, ...]:
+        """The turn in seconds, then the width, height, paddle height and paddle speed in board units."""
+        lengths = self.width, self.height, self.paddle_height, self.v_paddle
+        return self.turn_ms / 1000, *(length / UNIT for length in lengths)
+
     @property
     def idle_ms(self) -> int:
         """How long a seat goes without input before it stops diluting its team."""

@@ -91,10 +91,11 @@ def checked_choice(value: object) -> int | GoTo:
 def look(
     rules: Rules, court: Court, team: int, time_ms: int, random: Random, memory: dict[str, Any]
 ) -> Sight:
-    paddles = (court.left, court.right) if team == LEFT else (court.right, court.left)
-    lengths = rules.width, rules.height, *paddles, rules.paddle_height, rules.v_paddle, *court[:4]
-    width, height, ours, theirs, paddle_height, speed, x, y, vx, vy = (length / UNIT for length in lengths)
+    x, y, vx, vy, ours, theirs, _ = court
+    if team != LEFT:
+        ours, theirs = theirs, ours
+    turn_s, width, height, paddle_height, speed = rules.in_units
     return Sight(
-        TEAMS[team], time_ms / 1000, rules.turn_ms / 1000, width, height, ours, theirs, paddle_height, speed,
-        x, y, vx, vy, random, memory,
+        TEAMS[team], time_ms / 1000, turn_s, width, height, ours / UNIT, theirs / UNIT, paddle_height, speed,
+        x / UNIT, y / UNIT, vx / UNIT, vy / UNIT, random, memory,
     )  # fmt: skip

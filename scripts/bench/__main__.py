@@ -5,7 +5,7 @@ import os
 import platform
 from collections.abc import Callable, Iterator
 
-from scripts.bench import archive, between, crowd, growth, page, simulated, width
+from scripts.bench import agents, archive, between, crowd, growth, page, simulated, width
 from scripts.bench.figures import Figure, show
 
 PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
@@ -17,6 +17,7 @@ PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
     "growth": growth.measure,
     "files": archive.measure,
     "simulated": simulated.measure,
+    "agents": agents.measure,
     "width": width.measure,
 }
 
