@@ -1,10 +1,20 @@
 """The lobby, the chat box and the page's layout, in Chromium."""
 
-from tests.ui.browser import PHONE, Browser, seated, shows, sit_down
+from tests.ui.browser import LAPTOP, PHONE, Browser, seated, shows, sit_down
 from tests.ui.harness import until
 
 BOXES = """(selector) => [...document.querySelectorAll(selector)]
   .map((found) => found.getBoundingClientRect().toJSON()).filter((box) => box.width)"""
+CONTRAST_ON_CARD = """(text) => {
+  const rgb = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map(Number);
+  const ground = rgb(getComputedStyle(text.closest(".card")).backgroundColor);
+  let opacity = 1;
+  for (let part = text; part; part = part.parentElement) opacity *= getComputedStyle(part).opacity;
+  const ink = rgb(getComputedStyle(text).color).map((part, i) => ground[i] + (part - ground[i]) * opacity);
+  const light = (parts) =>
+    [0.2126, 0.7152, 0.0722].reduce((sum, weight, i) => sum + weight * (parts[i] / 255) ** 2.2, 0.05);
+  return light(ink) / light(ground);
+}"""
 
 
 async def test_the_founding_form_shows_defaults_speaks_of_its_labels_and_founds_one_game(venue):
@@ -51,6 +61,10 @@ async def test_chat_opens_by_key_on_a_tablet_and_keeps_a_refused_line(venue, mon
         await host.guest(name)
     await shows(page, "#chat-log", "Noor")
     assert await page.locator("#chat-log li").all_text_contents() == ["Adamy move", "Noorjoined"]
+
+    await page.set_viewport_size(LAPTOP["viewport"])
+    host.seats.rest(host.seat("Noor").id)
+    assert await page.locator(".roster .idle .tag").evaluate(CONTRAST_ON_CARD) >= 4.5
 
     await page.click("#copy-invite")
     await shows(page, "#invite #toast", "python3 scripts/run.py play INVITE")  # In front of the backdrop.
