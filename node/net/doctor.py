@@ -33,6 +33,10 @@ PINGS = 20
 MAX_OTHERS_CALLED = 4
 LAGGY_MS = 250
 LOSSY_PINGS = 3
+SWAP_INVITES = (
+    "\nYou both have IPv6, so this gets through two firewalls: start your node with this invite and leave it "
+    "running, and have the sender start again with the invite that yours prints."
+)
 
 
 class Knock(NamedTuple):
@@ -174,11 +178,12 @@ class Doctor:
                 "and invite the sender, or meet on an always-on node."
             )
         if public:
+            both_have_ipv6 = self.wire.own.ipv6 and any(is_ipv6(host) for host, _ in public)
             return (
                 "You cannot join yet. Ask the sender for a fresh invite, and to check that the node is "
                 f"running and that UDP port {public[0][1]} gets through their router and firewall. If your "
                 "own network blocks UDP, try another."
-            )
+            ) + (SWAP_INVITES if both_have_ipv6 else "")
         return (
             "You cannot join from here: the invite works only on the sender's own network. If you are on it, "
             "check that the node is running and that no firewall or guest Wi-Fi keeps you apart. If not, ask "

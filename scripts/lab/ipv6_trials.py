@@ -38,7 +38,10 @@ def ipv6_swap(lab: Lab) -> str:
     """Two homes behind carriers, with no UPnP and no third node, get through by using each other's invite."""
     home = behind_a_carrier(lab)
     ann = home.machine().start()
-    bob = behind_a_carrier(lab).machine().start(ann.invite)
+    laptop = behind_a_carrier(lab).machine()
+    status, words = laptop.doctor(ann.invite)
+    check(status == 1 and "You both have IPv6" in words, f"doctor suggests it: {words}")
+    bob = laptop.start(ann.invite)
     wait_until(lambda: "No answer" in bob.log.read_text())
     ann.stop()
     ann = ann.host.start(bob.invite)

@@ -85,6 +85,7 @@ def test_beyond_loopback_every_request_needs_the_token_which_outlasts_a_restart(
     for wrong in ("", "?token=", f"?token={token[:-1]}", "?token=%C3%A9"):
         assert get(port, path + wrong)[0] == 403
     assert get(port, "/", PAGE)[0] == get(port, path, {"Authorization": "Bearer \xe9"})[0] == 403
+    assert get(port, "/static/styles/base.css")[0] == 200 != get(port, f"/static/..{path}")[0]
     assert node.invite in get(port, f"{path}?token={token}")[1]
     assert get(port, path, {"Authorization": f"Bearer {token}", "Host": "pong.example.org"})[0] == 200
 

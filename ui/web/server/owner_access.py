@@ -44,6 +44,8 @@ class OwnerAccess:
         if not self.token:
             _check_direct(request)
             return await handler(request)
+        if request.match_info.handler is assets.static_file:  # No secret, and a refusal needs its styles.
+            return await handler(request)
         # Browsers share cookies between ports, so two nodes on one machine need different names.
         cookie = f"owner-{blake2b(self.token.encode(), digest_size=4).hexdigest()}"
         scheme, _, bearer = request.headers.get("Authorization", "").partition(" ")
