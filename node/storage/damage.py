@@ -31,6 +31,8 @@ def as_damage(path: Path | None, error: BaseException | None) -> DamagedStore | 
     """What an error says of damage, as against a full disk or any other fault."""
     if isinstance(error, DamagedStore):
         return error
+    if path and isinstance(error, UnicodeDecodeError) and error.object.startswith(b"malformed"):
+        return DamagedStore(path, UNREADABLE)  # SQLite's complaint quotes the damaged text.
     if path and isinstance(error, sqlite3.DatabaseError):
         if "user-defined function" in str(error):
             return DamagedStore(path, CHANGED)
@@ -45,6 +47,14 @@ def naming_damage(path: Path) -> Iterator[None]:
         yield
     except sqlite3.Error as error:
         raise (as_damage(path, error) or error) from None
+
+
+def check_tables(path: Path, db: sqlite3.Connection, schema: str) -> None:
+    """A changed letter in a column's name leaves a store that SQLite itself finds sound."""
+    query = "SELECT t.name, CAST(c.name AS BLOB) FROM sqlite_master t, pragma_table_info(t.name) c"
+    with closing(sqlite3.connect(":memory:")) as sound:
+        if set(sound.executescript(schema).execute(query)) - set(db.execute(query)):
+            raise DamagedStore(path, UNREADABLE)
 
 
 async def check_all(path: Path) -> None:

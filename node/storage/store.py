@@ -18,7 +18,7 @@ import cbor2
 from crdt.entry import Anchor, Entry
 from node.errors import Problem
 from node.storage import deletion, lanes, migration
-from node.storage.damage import RAW, as_damage, guard
+from node.storage.damage import RAW, as_damage, check_tables, guard
 from node.storage.positions import BUCKET_SHIFT, END, TIME_SHIFT, position
 from node.storage.write_buffer import Filing, WriteBuffer
 from zomes.api.keys import game_key
@@ -70,7 +70,7 @@ class Store:
             self.db = sqlite3.connect(path or ":memory:")
             guard(self.db)
             self._prepare()
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, UnicodeError) as error:
             raise store_problem(path, error) from error
         self._buffer = WriteBuffer(self.db)
 
@@ -80,11 +80,13 @@ class Store:
             self.db.close()
             raise Problem(f"The store {self.path} has format {version}, from a newer Panoptipong; upgrade.")
         self.db.executescript(PRAGMAS)
+        schema = files("node.storage").joinpath("schema.sql").read_text("utf-8")
         if version == 0:
-            schema = files("node.storage").joinpath("schema.sql").read_text("utf-8")
             self.db.executescript(f"BEGIN; {schema} PRAGMA user_version={STORE_FORMAT}; COMMIT")
         elif version == 1:
             migration.from_format_1(self.db)
+        if self.path:
+            check_tables(self.path, self.db, schema)
 
     def add(self, entry: Entry, filing: Filing) -> None:
         self._buffer.add(entry, filing)

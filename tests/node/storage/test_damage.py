@@ -67,7 +67,7 @@ async def started_or_mended(folder):
         await mend(damage.path)
 
 
-async def test_any_page_can_be_lost_and_only_its_own_entries_go(venue, store):
+async def test_any_page_can_be_lost_and_only_its_own_entries_go(store):
     folder = store.parents[1]
     secret, whole, before = await started_or_mended(folder), store.read_bytes(), entries(store)
     for page in [0, *Random(1).sample(range(1, len(whole) // PAGE), 6)]:
@@ -85,7 +85,7 @@ async def test_any_page_can_be_lost_and_only_its_own_entries_go(venue, store):
 
 
 @pytest.mark.parametrize(("which", "at"), [("vote", 5), ("vote", 150), ("attestation", 170), ("game", 90)])
-async def test_a_changed_entry_comes_back_from_a_peer(venue, healthy, store, tmp_path, which, at):
+async def test_a_changed_entry_comes_back_from_a_peer(healthy, store, tmp_path, which, at):
     before = entries(store)
     change_byte(store, entries(store, f"type = '{which}'")[-1], at)
     assert await started_or_mended(store.parents[1]) is None
@@ -96,7 +96,14 @@ async def test_a_changed_entry_comes_back_from_a_peer(venue, healthy, store, tmp
     assert set(before) <= set(entries(store))
 
 
-async def test_a_large_store_is_checked_while_its_node_runs(venue, store, monkeypatch):
+@pytest.mark.parametrize("letter", [b"x", b"\xff"])
+async def test_a_changed_name_in_the_schema_is_damage(store, letter):
+    overwrite(store, store.read_bytes().index(b"seq INTEGER NOT NULL"), letter)
+    assert await started_or_mended(store.parents[1]) is None
+    assert await started_or_mended(store.parents[1])
+
+
+async def test_a_large_store_is_checked_while_its_node_runs(store, monkeypatch):
     monkeypatch.setattr(recovery, "QUICK_CHECK_BYTES", 0)
     change_byte(store, entries(store, "type = 'vote'")[0], 5)
     async with launch(options(store.parents[1])) as node:
