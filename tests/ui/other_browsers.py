@@ -28,7 +28,13 @@ FIREFOX_PREFERENCES = {
     "services.settings.server": "data:,#remote-settings-dummy/v1",
     "dom.ipc.processPrelaunch.enabled": False,
 }
-PAGE_ERROR = re.compile(rf"JavaScript error: http://{LOOPBACK}|CONSOLE \w* ?ERROR")
+COLLECT_ERRORS = """
+if (!window.pageErrors) {
+  window.pageErrors = [];
+  for (const kind of ["error", "unhandledrejection", "securitypolicyviolation"])
+    addEventListener(kind, (e) => pageErrors.push(`${e.message ?? e.reason ?? e.blockedURI}`));
+}
+"""
 UP_KEY, ENTER_KEY = "\ue013", "\ue007"
 
 
@@ -40,10 +46,6 @@ class Driver:
         self.home = venue.folder / type(self).__name__
         self.home.mkdir()
         self.log = self.home / "log"
-
-    @property
-    def errors(self):
-        return list(filter(PAGE_ERROR.search, self.log.read_text(errors="replace").splitlines()))
 
     def spawn(self, *command, **environment):
         with self.log.open("a") as log:
@@ -102,6 +104,11 @@ class Driver:
 
 
 class Firefox(Driver):
+    @property
+    def errors(self):
+        lines = self.log.read_text(errors="replace").splitlines()
+        return [line for line in lines if line.startswith(f"JavaScript error: http://{LOOPBACK}")]
+
     async def start(self):
         program = find_program("firefox-esr", "firefox")
         lines = (f"user_pref({json.dumps(key)}, {json.dumps(v)});" for key, v in FIREFOX_PREFERENCES.items())
@@ -153,14 +160,20 @@ class WebKit(Driver):
         }
         self.spawn(driver, f"--host={LOOPBACK}", f"--port={port}", DISPLAY=f":{display[1]}", **plain)
         self.http, self.url = await self.venue.session(), f"http://{LOOPBACK}:{port}/session"
-        options = {"args": ["--automation", "--enable-write-console-messages-to-stdout=true"]}
-        wanted = {"capabilities": {"alwaysMatch": {"webkitgtk:browserOptions": options}}}
+        self.errors, wanted = [], {"capabilities": {}}
         async with asyncio.timeout(PATIENCE_S):
             while True:
                 with suppress(aiohttp.ClientConnectorError):
                     self.url += f"/{(await self._post(self.url, wanted))['sessionId']}"
                     return self
                 await asyncio.sleep(0.05)
+
+    async def evaluate(self, expression):
+        """Under automation it logs no errors, so each page collects its own from when it is first asked."""
+        script = f"{COLLECT_ERRORS} return [{expression}, pageErrors.splice(0)]"
+        value, errors = await self.call("ExecuteScript", script=script, args=[])
+        self.errors += errors
+        return value
 
     async def call(self, command, **parameters):
         return await self._post(f"{self.url}/{self.PATHS[command]}", parameters)
