@@ -1,8 +1,11 @@
 """What the lab proves of IPv6, mostly between homes whose IPv4 is behind carrier-grade NAT."""
 
+from dataclasses import replace
 from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+from node.invite import Invite
+from node.net.sockets import DEFAULT_UDP_PORT
 from scripts.lab.network import Home, Lab
 from scripts.lab.steps import check, go_direct, hosts_in, invite_now, play, recovery_s, seat, trial, two_homes
 from scripts.nodes import wait_until
@@ -77,11 +80,9 @@ def ipv6_mixed(lab: Lab) -> str:
     old.configure("ipv6/conf/all/disable_ipv6", 1)
     new.ip(f"address delete {new.address}/24 dev wlan0")
     # So that this one first meets the server over IPv6, and has yet to learn its outside address.
-    dual_home.configure("ipv4/ip_forward", 0)
-    both = dual.start(server.invite)
+    both = dual.start(str(replace(Invite.parse(server.invite), addresses=((host.ipv6, DEFAULT_UDP_PORT),))))
     seat(both)
-    dual_home.configure("ipv4/ip_forward", 1)
-    wait_until(lambda: dual_home.address in hosts_in(invite_now(both)))
+    wait_until(lambda: dual_home.address in hosts_in(invite_now(both)), 6)
     only_ipv4 = old.start(server.invite)
     seat(only_ipv4)
     go_direct(old_home, only_ipv4, both)
