@@ -171,14 +171,14 @@ class Cluster:
         """Whose each address is, or was."""
         self.skipped_ms = 0
         """Time that passed on the calendar while every machine was off or asleep."""
-        self._loop = asyncio.get_running_loop()
+        self._loop = cast(VirtualLoop, asyncio.get_running_loop())
         self._addresses = 0
         self._verified: FIFOCache[bytes, float] = FIFOCache(16384)
         self.spared_cpu_s = 0.0
         """What real machines would have spent on the checks that these share."""
 
     def true_ms(self) -> int:
-        return EPOCH_MS + self.skipped_ms + int(self._loop.time() * 1000 + 1e-4)
+        return EPOCH_MS + self.skipped_ms + int(self._loop.now * 1000 + 1e-4)
 
     def check_signature(self, entry: Entry) -> None:
         """The same bytes get the same verdict on every machine, so each is checked once."""

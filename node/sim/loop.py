@@ -7,60 +7,97 @@ while it sleeps.
 import asyncio
 from collections import deque
 from collections.abc import Callable, Coroutine
-from contextvars import Context, ContextVar
+from contextvars import Context, ContextVar, copy_context
 from heapq import heappop, heappush
 from itertools import count
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 T = TypeVar("T")
+Ts = TypeVarTuple("Ts")
 OWNER: ContextVar[object] = ContextVar("owner", default=None)
 """The machine on whose behalf a callback runs. Tasks and timers inherit it."""
 
 
+class Call:
+    """Stands in for asyncio's handles, whose aids to debugging would take a tenth of a run's time."""
+
+    __slots__ = ("args", "callback", "context")
+
+    def __init__(self, callback: Callable[..., object], args: tuple[Any, ...], context: Context) -> None:
+        self.callback: Callable[..., object] | None = callback
+        self.args = args
+        self.context = context
+
+    def cancel(self) -> None:
+        self.callback, self.args = None, ()
+
+    def cancelled(self) -> bool:
+        return self.callback is None
+
+
 class VirtualLoop(asyncio.BaseEventLoop):
-    _ready: deque[asyncio.Handle]
+    _ready: deque[Any]
 
     def __init__(self) -> None:
         super().__init__()
-        self._now = 1000.0
-        self._timers: list[tuple[float, int, asyncio.TimerHandle]] = []
+        self.now = 1000.0
+        self._timers: list[tuple[float, int, Call]] = []
         self._order = count()
-        self._asleep: dict[object, list[asyncio.TimerHandle]] = {}
+        self._asleep: dict[object, list[Call]] = {}
 
     def time(self) -> float:
-        return self._now
+        return self.now
 
-    def call_at(  # type: ignore[override]
-        self, when: float, callback: Callable[..., object], *args: Any, context: Context | None = None
-    ) -> asyncio.TimerHandle:
-        timer = asyncio.TimerHandle(when, callback, args, self, context)
-        heappush(self._timers, (when, next(self._order), timer))
-        return timer
+    def call_soon(self, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None) -> Any:
+        self._ready.append(call := Call(callback, args, copy_context() if context is None else context))
+        return call
+
+    def call_later(
+        self, delay: float, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None
+    ) -> Any:
+        call = Call(callback, args, copy_context() if context is None else context)
+        heappush(self._timers, (self.now + delay, next(self._order), call))
+        return call
+
+    def call_at(
+        self, when: float, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None
+    ) -> Any:
+        return self.call_later(when - self.now, callback, *args, context=context)
+
+    def call_soon_threadsafe(
+        self, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None
+    ) -> Any:
+        return self.call_soon(callback, *args, context=context)
 
     def suspend(self, owner: object) -> None:
         self._asleep.setdefault(owner, [])
 
     def resume(self, owner: object) -> None:
-        for timer in self._asleep.pop(owner, []):
-            heappush(self._timers, (self._now, next(self._order), timer))
+        for call in self._asleep.pop(owner, []):
+            heappush(self._timers, (self.now, next(self._order), call))
 
     def _run_once(self) -> None:
-        ready = self._ready
-        while not ready:
-            if not self._timers:
+        """Until the loop is stopped: whatever is ready, or else the next timer."""
+        ready, timers, asleep = self._ready, self._timers, self._asleep
+        while True:
+            if ready:
+                call = ready.popleft()
+            elif not timers:
                 raise RuntimeError("Every task is waiting, and no timer is set.")
-            when, _, timer = heappop(self._timers)
-            if self._asleep and (owner := timer._context.get(OWNER)) in self._asleep:  # type: ignore[attr-defined]
-                self._asleep[owner].append(timer)
-            elif not timer.cancelled():
-                self._now = max(self._now, when)
-                ready.append(timer)
-        for _ in range(len(ready)):
-            if not (handle := ready.popleft()).cancelled():
-                handle._run()
-
-    def _write_to_self(self) -> None:
-        pass
+            else:
+                when, _, call = heappop(timers)
+                if asleep and (owner := call.context.get(OWNER)) in asleep:
+                    asleep[owner].append(call)
+                    continue
+                if when > self.now and call.callback:
+                    self.now = when
+            try:
+                if call.callback:
+                    call.context.run(call.callback, *call.args)
+            except (Exception, asyncio.CancelledError) as error:
+                self.call_exception_handler({"message": "A callback failed", "exception": error})
+            if self._stopping:  # type: ignore[attr-defined]
+                return
 
 
 def run_virtually(main: Coroutine[Any, Any, T]) -> T:

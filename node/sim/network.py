@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from contextvars import copy_context
+from contextvars import Context, copy_context
 from random import Random
 from typing import Any, NamedTuple
 
@@ -51,6 +51,7 @@ class Network:
     def __init__(self, random: Random, latency_ms: float = 0.0, loss: float = 0.0) -> None:
         self._random = random
         self._loop = asyncio.get_running_loop()
+        self._context = Context()  # What is on its way arrives even if its sender falls asleep.
         self.latency_ms = latency_ms
         self.jitter_ms = latency_ms / 10
         self.loss = loss
@@ -87,8 +88,10 @@ class Network:
         if self.duplicate and self._random.random() < self.duplicate:
             delays_ms.append(delay_ms + self._held_back_ms())
         for delay_ms in delays_ms:
-            due = self._loop.time() + max(delay_ms, 0.05) / 1000
-            self._loop.call_at(due, self._deliver, source, seen_from, target, datagram)
+            delay_s = max(delay_ms, 0.05) / 1000
+            self._loop.call_later(
+                delay_s, self._deliver, source, seen_from, target, datagram, context=self._context
+            )
 
     def _quality(self, source: Address, target: Address) -> tuple[float, float]:
         """Loss and latency. Of several bad links on the way, the worst counts."""

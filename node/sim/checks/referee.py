@@ -11,7 +11,7 @@ from node.runner.game_state import GameState
 from node.sim.cluster import Machine
 from node.sim.run_state import RunState
 from node.storage.positions import short_id
-from node.storage.replica import MAX_WAITING
+from node.storage.replica import MAX_PER_CELL, MAX_WAITING
 from node.storage.store import Store
 from node.sync.game_peers import WINDOW_MS
 from zomes.api.keys import game_key
@@ -104,7 +104,10 @@ class Referee:
         holders = Counter(short for shorts in held for short in shorts)
         since = max((machine.node.clock.now() for machine in honest), default=0) - WINDOW_MS + 2000
         missing = set()
+        copies = Counter(machine.key for machine in self._run.cluster.machines)
         for entry, author, disk, _ in self.signed.values():
+            if author in self._run.cheaters or copies[author.key] > MAX_PER_CELL:
+                continue  # A flood under its own key may rightly push it out.
             count = holders[short_id(entry.id)]
             of_the_game = entry.anchor.game != NETWORK
             owed = (

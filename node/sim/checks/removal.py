@@ -46,6 +46,9 @@ class OutMeansOut(Check):
             self.started(machine)
 
     def started(self, machine: Machine) -> None:
+        for removal in self.removals if machine.running else ():
+            if removal.record not in machine.node.stewardship.authority.records:  # Its disk was swapped.
+                removal.held_since.pop(key_of(machine), None)
         if machine.running and machine.node not in self._watched and machine in self._out():
             self._watched.add(machine.node)
             wire, deliver = machine.node.wire, machine.node.wire.on_message
