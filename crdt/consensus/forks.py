@@ -77,6 +77,8 @@ class Forks(Generic[M]):
         self._newest_ms = max(times.values())
         for gone in outdated(times):
             del self.stances[gone]
+        since = self._newest_ms - self._recent_ms
+        self._last_vote_ms = {author: time for author, time in self._last_vote_ms.items() if time > since}
         self.reconsider()
 
     def voted(self, author: bytes, time: int) -> None:

@@ -38,7 +38,7 @@ class Attester:
         elif mark.ends_match(game.rules) and game.timeline.settled.depth < mark.depth:
             wanted = age >= FINAL_AGAIN_MS
         else:
-            wanted = playing and age >= STAY_PRESENT_MS
+            wanted = playing and STAY_PRESENT_MS <= age < PRESENT_MS  # One who was away must play first.
         if wanted and mark.turn * game.rules.turn_ms <= game.now + CLOCK_ERROR_MS:
             body = [mark.to_wire(), game.timeline.trace_of(mark)]
             self._signer.commit(marks_anchor(game.id), ATTESTATION.name, body)

@@ -64,7 +64,7 @@ class GameState:
 
     def keep_settled(self, mark: Mark) -> None:
         """After the clock has gone back to before a settled mark, show it until play resumes from it."""
-        if self.is_ahead(mark):
+        if self.is_ahead(mark) and not (self.awaiting_resumption and self.is_ahead(self.timeline.settled)):
             self.timeline.settle(mark)
             self.awaiting_resumption = True
 

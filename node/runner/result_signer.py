@@ -1,5 +1,6 @@
 """Signs each match's result, once its last mark is settled in this node's view."""
 
+from crdt.consensus.forks import PRESENT_MS
 from crdt.entry import Entry
 from crdt.pong.marks import Mark
 from crdt.pong.reducer import Position
@@ -62,8 +63,9 @@ class ResultSigner:
         )
         owner = self._seats.person(OWNER)
         side = side_of_node(own, owner.team if owner and owner.team in [line.team for line in own] else None)
-        # Those who stopped first are the likeliest not to sign for themselves.
-        others = sorted(played.values(), key=lambda cast: cast.vote.turn)
+        since = end.turn - game.rules.turns(PRESENT_MS)  # Whoever played on an earlier evening did not leave.
+        others = sorted((c for c in played.values() if c.vote.turn > since), key=lambda cast: cast.vote.turn)
+        # Those who stopped first come first: they are the likeliest not to sign for themselves.
         lineups = (Lineup(c.vote.author, c.vote.team, c.membership.people, c.membership.name) for c in others)
         return Signature(end, started, agent, side, own, tuple(p for p in lineups if p.agent != agent))
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from crdt.consensus.recent import outdated
+from crdt.consensus.recent import MOST, outdated
 from crdt.entry import Entry
 from crdt.pong.court import LEFT, RIGHT, TEAMS
 from node.runner.moment import Moment
@@ -56,7 +56,7 @@ class Roster:
         """When the number of people on a team last changed."""
 
     def saw(self, agent: bytes, time: int) -> None:
-        before = self._seen_ms.get(agent, 0)
+        before = self._seen_ms.get(agent, -1)
         if time > before:
             self._seen_ms[agent] = time
             self._stale |= time - before > GONE_MS
@@ -82,6 +82,13 @@ class Roster:
             self.changed_ms = self._moment.now
         return [*_difference(Leave, before, membership), *_difference(Join, membership, before)]
 
+    def recall(self, agent: bytes) -> None:
+        """A node that is here has its seats, however many others have come and gone since it took them."""
+        for entry in self._moment.heads_of(agent):
+            if entry.type == MEMBERSHIP.name:
+                self.saw(agent, entry.time)
+                self.add(entry)
+
     def recent(self) -> list[Entry]:
         """The heads that every node of the game holds."""
         old = set(self._outdated())
@@ -91,11 +98,13 @@ class Roster:
         return outdated({key: entry.time for key, entry in self.heads.items()})
 
     def _forget_visitors(self) -> None:
-        since = self._moment.now - FORGOTTEN_MS
+        crowded = len(self.heads) > MOST
         for agent, team in self._outdated():
-            if agent != self.agent and self._seen_ms.get(agent, 0) < since and not self._online(agent):
+            if agent != self.agent and not self._online(agent) and (crowded or not self._remembers(agent)):
                 del self.heads[agent, team]
-                self._present_ms.pop(agent, None)
+                if (agent, 1 - team) not in self.heads:
+                    del self._seen_ms[agent]
+                    self._present_ms.pop(agent, None)
 
     def refresh(self) -> None:
         """Notice the nodes that have come or gone."""

@@ -20,8 +20,9 @@ from node.runner.attestations import Want
 from node.runner.attesting import Attester
 from node.runner.balancing import Balancer
 from node.runner.events import PlayEvents
-from node.runner.game_state import AHEAD_MS, GameState
+from node.runner.game_state import GameState
 from node.runner.moment import Moment
+from node.runner.own_past import OwnPast
 from node.runner.readiness import Readiness
 from node.runner.result_signer import ResultSigner
 from node.runner.roster import Roster
@@ -42,7 +43,6 @@ from zomes.api.events import Event, Rollback
 from zomes.api.game import OWNER, Person, SeatKind
 from zomes.api.keys import game_key
 from zomes.lobby.founding import Founding
-from zomes.voting.attestation import ATTESTATION
 from zomes.voting.membership import MEMBERSHIP
 from zomes.voting.votes import VOTE
 
@@ -82,9 +82,9 @@ class Runner:
         self.overruled_at = float("-inf")
         self.moment = Moment(replica, game, self._clock.now())
         self.peers = GamePeers(game, network, tasks, self._heads_digest, self.fall_behind)
-        self.peers.on_met = self._recall
         self.queue = ActionQueue(lambda: self.readiness, self._wake)
         self.roster = Roster(signer.agent, self.moment, self.peers.online)
+        self.peers.on_met = self.roster.recall
         self._signers = [VoteSigner(game, team, signer, self.moment, fills) for team in (LEFT, RIGHT)]
         self.seats = Seats(self.game, self.roster, self._signers, self.queue, self._emit, side)
         self.bots = BotSeats(self.seats, network.random)
@@ -93,7 +93,8 @@ class Runner:
         self.waiting = WaitingTallies(game, network.rpc, self.peers, self.roster, self.seats, self.moment)
         self._attester = Attester(signer)
         self._results = ResultSigner(signer, self.moment, self.seats)
-        self._played: Mark | None = None  # Where this node's play stood when the game was last loaded.
+        self._past = OwnPast(game, signer, self.moment)
+        self._played: Mark | None = None  # Where this node's play stood when the game was opened.
         self._catch_up = CatchUp(game, network, self.peers, tasks, self._wants)
         self._fell_behind = asyncio.Event()
         self._ticker = Ticker(self._clock, lambda: network.rpc.wire.traffic["bytes in"], self._tick)
@@ -169,7 +170,7 @@ class Runner:
         if just_founded or self._store.setting(f"joined {self.id.hex()}"):
             self._note_joined()
         self._load(self._game, self._clock.now())
-        self._played = self._last_played(self._game)
+        self._played = self._past.last_played(self._game)
         self._restore_owner()
         self._wake()
 
@@ -207,44 +208,15 @@ class Runner:
         for entry in self.moment.heads():
             self._apply(game, entry)
         for agent in (self._signer.agent, *(link.agent for link in self.peers.parts)):
-            self._recall(agent)
-
-    def _recall(self, agent: bytes) -> None:
-        """A node that is here has its seats, however many others have come and gone since it took them."""
-        for entry in self.moment.heads_of(agent) if self._game else ():
-            if entry.type == MEMBERSHIP.name:
-                self.roster.saw(agent, entry.time)
-                self.roster.add(entry)
-
-    def _own_heads(self) -> list[Entry]:
-        """Those of this node's latest era, the newest last."""
-        heads = self.moment.heads_of(self._signer.agent, ahead=True)
-        era = max((max(head.era, 1) for head in heads), default=1)
-        return sorted((head for head in heads if max(head.era, 1) == era), key=lambda head: head.time)
-
-    def _last_played(self, game: GameState) -> Mark | None:
-        """The last mark of this node's own play that it knows to have been settled."""
-        settled = game.position().legs[0].mark
-        for head in self._own_heads():
-            if head.type == ATTESTATION.name:
-                mark: Mark = head.content.mark
-                return settled if game.forks.descends(mark, settled) else mark
-        return None
+            self.roster.recall(agent)
 
     def _leave_wrong_time(self, game: GameState) -> None:
-        """Start a new era if this node has signed anything for a time that is yet to come."""
-        heads, limit_ms = self._own_heads(), game.now + game.rules.turn_ms + AHEAD_MS
-        ahead = [head for head in heads if head.time > limit_ms]
-        era = max(heads[-1].era, 1) + bool(ahead) if heads else 1
-        self._signer.eras[self.id] = max(era, self._signer.eras.get(self.id, 1))
-        if ahead:
+        if self._past.leave_wrong_time(game):
             for signer in self._signers:
                 signer.start_from(None)
-            for head in heads:
-                if head.type == ATTESTATION.name:
-                    self._attester.stamped_ahead = True
-                    if not game.awaiting_resumption:
-                        game.keep_settled(head.content.mark)
+            if mark := self._past.last_attested():
+                self._attester.stamped_ahead = True
+                game.keep_settled(mark)
 
     def _advance(self, game: GameState, now: int) -> None:
         if now >= self.moment.now - RESTING_TICK_MS:
@@ -263,8 +235,8 @@ class Runner:
     def _apply(self, game: GameState, entry: Entry) -> None:
         game.add(entry)
         self.roster.saw(entry.author, entry.time)
-        if entry.author == self._signer.agent and entry.era > self._signer.eras.get(self.id, 1):
-            self._signer.eras[self.id] = entry.era  # From a copy of this identity, or a store that was lost.
+        if entry.author == self._signer.agent:
+            self._past.keep_era(entry.era)
         if entry.type == VOTE.name:
             self._results.note_vote(entry)
         else:
@@ -347,9 +319,8 @@ class Runner:
         if self._fills:
             self._balancer.fill()
         for signer in self._signers:
-            signer.announce(
-                at_once=moved
-            )  # Both halves of a move go together, so nobody counts a seat twice.
+            # Both halves of a move go together, so that nobody counts a seat twice.
+            signer.announce(at_once=moved)
         self._attester.attest(game, position, playing=any(team.counts.players for team in seats.teams))
         if seats:
             self._cast(game, position.mark)

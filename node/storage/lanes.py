@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from sqlite3 import Connection
 from typing import NamedTuple
 
-from crdt.consensus.recent import ACTIVE_MS, LATEST
+from crdt.consensus.recent import ACTIVE_MS, LATEST, MOST
 from crdt.entry import Entry, game_of
 from node.storage.positions import TIME_SHIFT, position
 
@@ -34,7 +34,7 @@ def recent_authors(db: Connection, game: bytes, before_ms: int) -> set[bytes]:
                 continue
             if since is None:
                 since = newest - ACTIVE_MS
-            if len(latest) >= LATEST and newest < since:
+            if len(latest) >= MOST or (len(latest) >= LATEST and newest < since):
                 break
             latest.add(author)
             since = min(since, newest)

@@ -5,7 +5,7 @@ import os
 import platform
 from collections.abc import Callable, Iterator
 
-from scripts.bench import agents, archive, between, crowd, growth, page, simulated, width
+from scripts.bench import agents, archive, between, crowd, growth, page, simulated, visitors, width
 from scripts.bench.figures import Figure, show
 
 PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
@@ -15,6 +15,7 @@ PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
     "churn": crowd.measure_churn,
     "page": page.measure,
     "growth": growth.measure,
+    "visitors": visitors.measure,
     "files": archive.measure,
     "simulated": simulated.measure,
     "agents": agents.measure,

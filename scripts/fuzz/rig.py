@@ -7,14 +7,21 @@ from typing import Any
 
 from crdt.codec import decode, encode
 from crdt.entry import Entry
+from crdt.pong.court import LEFT
+from crdt.pong.cues import CueKind
+from crdt.pong.tallies import Tally
 from node.net.link import MAX_MESSAGE_BYTES, Link, Message, Route
 from node.sim.cluster import Cluster, until
 from node.sim.loop import VirtualLoop
 from node.storage.positions import horizon
 from scripts.fuzz.damage import Dice, damage
+from zomes.api.game import OWNER
 from zomes.api.keys import anchor_key, game_key
+from zomes.api.results import Lineup
+from zomes.cues import CUE, cue_body, cues_anchor
 from zomes.lobby.founding import GAMES
 from zomes.network.member import MEMBERS
+from zomes.voting.result import RESULT, Signature, results_anchor
 
 SPECIMENS_OF_A_KIND = 16
 STEP_S = 0.003
@@ -92,7 +99,18 @@ class Rig:
         for turn in range(40):
             await self.rogue.game.call("voting", "vote", {"move": turn % 3 - 1, "hold": 5})
             await asyncio.sleep(0.15)
+        await self.rogue.game.unsay([OWNER])
+        node.signer.commit(
+            cues_anchor(self.game, CueKind.PAUSE), CUE.name, cue_body(CueKind.PAUSE, 1, 0, None)
+        )
+        state = self.rogue.state
+        end = state.root.child(
+            state.root.rally._replace(score_left=state.rules.points, start=2), 1, state.root.court
+        )
+        result = Signature(end, 0, node.agent, LEFT, (Lineup(node.agent, LEFT, 1, "rogue"),))
+        node.signer.commit(results_anchor(self.game), RESULT.name, result.to_wire())
         link, key = await self.link(), game_key(self.game)
+        node.rpc.tell(link, Message.TALLIES, self.game, Tally(1), Tally())
         bounds = [0, horizon(node.clock.now())]
         node.rpc.tell(link, Message.COMPARE, key, bounds, node.repair.fingerprints(key, bounds))
         for kind in (Message.RELAY, Message.RELAYED):

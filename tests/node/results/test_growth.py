@@ -3,44 +3,19 @@
 import asyncio
 from collections import Counter
 
-from nacl.signing import SigningKey
-
 from crdt.consensus.ancestry import Ancestry
 from crdt.consensus.recent import LATEST
-from crdt.entry import sign
-from crdt.pong.court import LEFT
-from crdt.pong.rules import rules_from_settings
 from node.sim.cluster import Cluster, until
 from node.storage.replica import Replica
 from node.sync.game_peers import GamePeers
+from scripts.bench.visitors import RULES, visits
 from tests.conftest import virtually
 from tests.node.results.helpers import HOUR_MS, settled, settles, sit
 from tests.node.sim.helpers import call, gather
-from zomes.api.game import SeatKind
-from zomes.api.results import Lineup
-from zomes.voting.attestation import marks_anchor
-from zomes.voting.membership import Membership, members_anchor
-from zomes.voting.result import Signature, results_anchor
-
-RULES = rules_from_settings({"points": 1, "paddle_height": 100})
-SPACING_MS = 10_000
 
 
 def visit(machine, count):
-    """So many keys each come, win a match of one point, and go. The last left an hour ago."""
-    game, mark = machine.runner.id, machine.state.root
-    time = machine.node.clock.now() - HOUR_MS - count * SPACING_MS
-    for number in range(count):
-        key, time = SigningKey(number.to_bytes(32)), time + SPACING_MS
-        agent, mark = bytes(key.verify_key), mark.after_miss(RULES, time // RULES.turn_ms, 1)
-        seat = Membership(LEFT, 1, 1, 0, time, False, ((SeatKind.OWNER, f"Visitor {number}"),))
-        result = Signature(mark, 0, agent, LEFT, (Lineup(agent, LEFT, 1, seat.name),))
-        entries = (
-            (members_anchor(game, LEFT), "membership", seat.to_wire()),
-            (marks_anchor(game), "attestation", [mark.to_wire(), 0]),
-            (results_anchor(game), "result", result.to_wire()),
-        )
-        machine.node.replica.receive([sign(key, anchor, time, *rest) for anchor, *rest in entries])
+    machine.node.replica.receive(visits(machine.runner.id, count, machine.node.clock.now() - HOUR_MS))
 
 
 async def costs(visitors, calls):

@@ -287,6 +287,21 @@ async def test_the_rally_tree_starts_each_match_at_nil():
     ann = Cluster().found(QUICK, fills=True)
     await sit(ann)
     await finish(ann)
-    *_, last_rally, first_rally = Tree(ann.store, ann.state).rallies()
+    *_, last_rally, first_rally = Tree(ann.store, ann.state, ()).rallies()
     assert last_rally["match"] == 0
     assert (first_rally["match"], first_rally["scoreL"], first_rally["scoreR"]) == (1, 0, 0)
+
+
+@virtually
+async def test_whoever_played_only_on_an_earlier_evening_has_not_left():
+    cluster = Cluster(latency_ms=10)
+    ann, bo = await gather(cluster, 2, LONGER)
+    await sit(ann, bo)
+    await settles(ann, bo, marks=1)
+    for machine in (ann, bo):
+        machine.quit()
+    cluster.skipped_ms += 24 * HOUR_MS
+    await sit(ann.start(fills=True))
+    await finish(ann)
+    (match,) = await call(ann, "getMatches")
+    assert match["left"] == [] and match["ended"] - match["started"] > 24 * HOUR_MS

@@ -16,7 +16,7 @@ export function mountReplayLinks(connection) {
       { class: "button", href: `${connection.base}/replay?match=${match}`, target: "_blank" },
       words,
     );
-  const button = element("button", { id: "open-replays" }, "Results");
+  const button = element("button", { id: "open-replays" }, "Results & replays");
   const list = element("section", { id: "replay-list", class: "results" });
   const { root = "/", game } = document.body.dataset;
   const results = new Results(list, root, game);
