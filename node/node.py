@@ -100,6 +100,7 @@ class Node:
 
         self.replica.well_signed = world.well_signed
         self.replica.is_removed = self.stewardship.is_removed
+        self.replica.is_steward = self.stewardship.is_steward
         self.stewardship.on_change.append(self._reload)
         self.replica.on_entry = self._take_in
         self.signer.on_signed.append(self._send_out)

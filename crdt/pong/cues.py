@@ -106,7 +106,9 @@ class Cues:
         for cue in self._cues:
             if cue.kind is CueKind.PAUSE:
                 resumes = NEVER
-            elif resumes == NEVER and (cue.kind is CueKind.RESUME or cue.stand_in):
+            elif cue.stand_in:
+                resumes = min(resumes, cue.turn + cue.countdown)
+            elif cue.kind is CueKind.RESUME:
                 resumes = cue.turn + cue.countdown
             else:  # A new match's countdown is in its mark.
                 resumes = cue.turn

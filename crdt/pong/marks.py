@@ -121,7 +121,8 @@ class Mark(TreeMark):
 
     def after_cue(self, rules: Rules, cue: Cue) -> "Mark":
         """A new match at 0:0. Whatever was being played is left unfinished."""
-        match = self.match(rules) + (not self.is_result(rules))
+        unplayed = self.depth == 0 or self.is_result(rules)
+        match = self.match(rules) + (not unplayed)
         start = cue.turn + max(cue.countdown, 1)
         rally = Rally(self.rally_id, match, 0, 0, start, (LEFT, RIGHT)[cue.id[0] % 2], MODES[cue.kind])
         return self.child(rally, cue.turn, _serve(rules, rally))

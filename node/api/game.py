@@ -118,9 +118,6 @@ class GameApi:
             link = CATCHING_UP if bootstrap.peers() or not bootstrap.tried.is_set() else ALONE
         return {"link": link, "notice": self._notice(alone=not company)}
 
-    def countdown_ms(self) -> int:
-        return max(self._runner.seats.opens_ms - self._network.clock.now(), 0)
-
     def until_next_turn_ms(self) -> int:
         return self.rules.turn_ms - self._network.clock.now() % self.rules.turn_ms
 
@@ -148,12 +145,6 @@ class GameApi:
         """Say which key is still down, after a page has gone or come back."""
         with suppress(Refusal):  # The seat, or the game, has gone too.
             self._runner.seats.hold(seat_id, move if self.rules.live or isinstance(move, GoTo) else None)
-
-    def pause(self) -> None:
-        self._runner.seats.pause()
-
-    def resume(self, countdown_ms: int) -> None:
-        self._runner.seats.resume(countdown_ms)
 
     def say(self, seat_id: str, name: str, text: object) -> Future[Any]:
         return self._when_ready(lambda: chat.say(self._host, self, seat_id, name, text))

@@ -41,6 +41,7 @@ class Scene(TypedDict):
     paddles: dict[str, float]
     score: Score
     serve: dict[str, int]
+    clock: dict[str, int] | None
     gauges: dict[str, dict[str, int]]
     teams: dict[str, dict[str, int]]
 
@@ -101,6 +102,7 @@ def scene(game: GameState, seats: Seats, waiting: WaitingTallies) -> Scene:
             "winner": side_of(view.winner),
         },
         "serve": {"inMs": -(-view.serve_in_ms // 100) * 100},
+        "clock": None if (ms_left := game.ms_left()) is None else {"secondsLeft": -(-ms_left // 1000)},
         "gauges": gauges,
         "teams": teams,
     }

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
 from crdt.entry import entry_id, parse
-from node.admission.stewardship import STEWARDSHIP
+from node.admission.stewardship import STEWARDSHIP, Stewardship
 from node.archive import file
 from node.archive.fetch import Gap, fetch_history, gaps, known_addresses, visitor
 from node.errors import Problem
@@ -81,9 +81,18 @@ def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: 
 
     records = merge(_linked(store, game, votes=False), _unlinked(store, game), key=itemgetter(0))
     file.write(
-        out, file.Header(moment, founding), in_order(records), in_order(_linked(store, game, votes=True))
+        out,
+        file.Header(moment, founding, _stewards(store)),
+        in_order(records),
+        in_order(_linked(store, game, votes=True)),
     )
     return done
+
+
+def _stewards(store: Store) -> tuple[bytes, ...]:
+    if not (store.setting(STEWARDSHIP) and (secret := store.setting("secret"))):
+        return ()
+    return tuple(sorted(Stewardship(b"", secret, store).authority.stewards))
 
 
 def _linked(store: Store, game: bytes, *, votes: bool) -> Iterable[tuple[int, bytes]]:

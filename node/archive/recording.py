@@ -47,6 +47,9 @@ class Recording:
         self.blocks: FIFOCache[int, list[Entry]] = FIFOCache(CACHED_BLOCKS)
         self.game = GameState(self, self.founding)
 
+    def is_steward(self, agent: bytes) -> bool:
+        return agent in self.reader.header.stewards
+
     def close(self) -> None:
         self._source.close()
         self.index.close()

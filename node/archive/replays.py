@@ -10,6 +10,7 @@ from cachetools import LRUCache
 from crdt.entry import MAX_TIME
 from crdt.pong.court import TEAMS, side_of
 from node.api.snapshots import game_info, in_units
+from node.archive.highlights import Highlights, highlights_of
 from node.archive.legs import Lineage
 from node.archive.match_frames import Frame, MatchFrames, frames_of, frames_to
 from node.runner.game_state import GameState
@@ -84,6 +85,15 @@ class Replays:
     async def unity(self, match: MatchName) -> list[dict[str, Any]]:
         samples = (await self._frames(match)).unity()
         return [{"at": at_ms, "L": left, "R": right} async for at_ms, left, right in samples]
+
+    async def highlights(self) -> Highlights | None:
+        """Of the match that has just ended. None if nobody can give its play."""
+        game = self._game()
+        end = game.position().mark
+        if (frames := await frames_to(game, end)) is None or not frames.whole:
+            await self._fetched(end.id, game.started_ms(end), end.turn * game.rules.turn_ms)
+            frames = await frames_to(game, end)
+        return await highlights_of(frames) if frames else None
 
     async def _frames(self, match: MatchName) -> MatchFrames:
         if match not in self._matches:

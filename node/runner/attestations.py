@@ -19,6 +19,8 @@ class EntrySource(Protocol):
 
     now: int
 
+    def is_steward(self, agent: bytes) -> bool: ...
+
     def query(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
         """The entries of a key that are in effect, oldest first; only the `newest` few if given."""
 

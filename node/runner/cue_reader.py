@@ -22,7 +22,7 @@ class CueReader:
         self._cues, self._renewals = (tag_key(founding.id, tag) for tag in (CUES_TAG, RENEWALS_TAG))
 
     def leads(self, agent: bytes) -> bool:
-        return agent == self._founder
+        return agent == self._founder or self._entries.is_steward(agent)
 
     def may_matter(self, cue: Cue) -> bool:
         """Whether a new one could change what `load` gives. A renewal can overrule a stand-in."""
@@ -41,9 +41,9 @@ class CueReader:
         since = min(max((turn - 1) * self._turn_ms - MAX_AHEAD_MS, 0), MAX_TIME)
         count = FIRST_PAGE
         while True:
-            entries = self._entries.query(self._cues, 0, since, count)
-            earlier = list(self._obeyed(entries))
-            if len(entries) < count or sum(cue.kind is not CueKind.MOVE for cue in earlier) >= 2:
+            earlier = list(self._obeyed(self._entries.query(self._cues, 0, since, count)))
+            enough = sum(cue.kind is not CueKind.MOVE for cue in earlier) >= 2
+            if enough or len(self._entries.held(self._cues, 0, since, count)) < count:
                 return sorted([*earlier, *self._obeyed(self._entries.query(self._cues, since))])
             count *= 4
 

@@ -44,6 +44,9 @@ class Moment:
         found = self._replica.query(key, position(since), position(min(until, self._horizon_ms)), newest)
         return list(filter(self._replica.counts, found))
 
+    def is_steward(self, agent: bytes) -> bool:
+        return self._replica.is_steward(agent)
+
     def heads(self) -> list[Entry]:
         """The entry that leads each lane of the recent authors, for the types that keep heads."""
         heads = self._replica.store.heads(self._game, position(self._horizon_ms))

@@ -24,6 +24,7 @@ RENEW_EVERY_MS = 4000
 RENEW_FOR_MS = 3_600_000  # Renewals are stored, so a show that was forgotten must stop signing them.
 MAX_LEAD_MS = 400
 LEAD_MARGIN_MS = 40
+SOONER_MS = 500  # A second Start shortens a countdown, but only if it asks for a clearly shorter one.
 LONGEST_TURN_AWAITED_MS = 100
 
 
@@ -44,7 +45,7 @@ class Show:
         self._stopped: tuple[Phase, int] | None = None  # How and when this node alone was stopped.
         self._renewed_ms = 0
         self._told_move: bytes | None = None
-        self.on_move: Callable[[bytes], None] = lambda game: None
+        self.on_move: Callable[[bytes], None] | None = None
         """Told once of each cue that moves everyone to another game."""
         if stored := store.setting(self._setting):
             self._stopped = Phase(stored[0]), stored[1]
@@ -70,9 +71,15 @@ class Show:
         return self._game().position().mark.rally.mode is Mode.HOSTED
 
     @property
-    def moved_to(self) -> bytes | None:
-        cue = self._last_cue(self._game())
-        return cue.game if cue else None
+    def between_matches(self) -> bool:
+        game = self._game()
+        return between_matches(game, game.turn + 1) or self.stage().phase is Phase.HELD
+
+    @property
+    def ending(self) -> bytes | None:
+        """The id of the result that is showing."""
+        mark = (game := self._game()).position().mark
+        return mark.id if mark.is_result(game.rules) else None
 
     def stage(self) -> Stage:
         game = self._game()
@@ -96,22 +103,24 @@ class Show:
         def start(game: GameState) -> Cue | None:
             turn = self._coming_turn(game)
             own_stop, stage = self._stopped and self._stopped[0], stage_of(game, turn)
-            if own_stop:
+            if own_stop or self._seats.opens_ms > game.now + countdown_ms:
                 self._set_stopped(None)
                 self._seats.resume(countdown_ms)
             if not (self.leads or (stage.waits and game.cue_reader.lapsed(game.now))):
                 return None
-            if anew or between_matches(game, turn) or own_stop is Phase.HELD:
+            sooner = stage.starts_in_ms > countdown_ms + SOONER_MS
+            resuming = game.cues.running(turn)[0] > turn
+            if anew or between_matches(game, turn) or own_stop is Phase.HELD or (sooner and not resuming):
                 return self._give(game, CueKind.PLAY_ON if unattended else CueKind.START, countdown_ms)
-            return self._give(game, CueKind.RESUME, countdown_ms) if stage.waits else None
+            return self._give(game, CueKind.RESUME, countdown_ms) if stage.waits or sooner else None
 
         await self._run(start)
 
     async def move(self, to: bytes) -> None:
         await self._run(lambda game: self._give(game, CueKind.MOVE, to=to) if self.leads else None)
 
-    def stop_room(self, phase: Phase) -> None:
-        self._set_stopped((phase, self._game().now))
+    def stop_room(self, phase: str) -> None:
+        self._set_stopped((Phase(phase), self._game().now))
         self._seats.pause(announced=True)
 
     def tend(self, game: GameState) -> None:
@@ -121,7 +130,7 @@ class Show:
         if self._stopped and cue.time > self._stopped[1]:
             self._set_stopped(None)
             self._seats.resume()
-        if cue.game and cue.id != self._told_move:
+        if cue.game and self.on_move and cue.id != self._told_move:
             self._told_move = cue.id
             self.on_move(cue.game)
         if not stage_of(game, game.turn + 1).waits:

@@ -71,6 +71,7 @@ class Replica:
         self.well_signed: Callable[[list[Entry]], set[bytes]] = lambda entries: set()
         """Checks many signatures at once. Any that it does not vouch for are checked singly."""
         self.is_removed: Callable[[bytes], bool] = lambda author: False
+        self.is_steward: Callable[[bytes], bool] = lambda author: False
         self.rejected: Counter[str] = Counter()
         self._named: FIFOCache[bytes, Entry] = FIFOCache(2048)
         self._waiting: dict[bytes, dict[bytes, Entry]] = {}

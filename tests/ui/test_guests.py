@@ -113,7 +113,6 @@ async def test_a_restart_keeps_seats_teams_and_the_hosts_switches(venue):
             resume = await back.event("resume")
             assert (resume["team"], resume["handled"]) == (team, None)
     assert (back.state["party"]["phase"], back.state["party"]["chat"]) == ("held", False)
-    assert host.seats.paused
 
 
 async def test_the_host_holds_starts_and_pauses_the_room(venue):

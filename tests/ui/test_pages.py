@@ -52,10 +52,8 @@ async def test_a_projector_two_phones_and_a_second_node_play_to_a_point(venue):
     await screen.get_by_text("Start", exact=True).click()
     # A point that has only just been shown may still be taken back, so wait until both have attested it.
     attested = host.node.current.game().attestations
-    first_rally = host.node.current.game().root.rally_id
-    await until(lambda: sum(entry.content.mark.rally_id != first_rally for entry in attested.values()) == 2)
+    await until(lambda: sum(any(entry.content.mark.rally[2:4]) for entry in attested.values()) == 2)
     await host.act("pause")
-    await friend.act("pause")
     pages = screen, kofi, noor, laptop
     while True:
         state = await host.post("/fn/voting/getState")

@@ -1,6 +1,6 @@
 """Types for the input and answers of public functions. A description ends the sentence "It must be"."""
 
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from msgspec import Meta
 
@@ -18,6 +18,9 @@ AgentHash = Annotated[
 ]
 Team = Annotated[str, Meta(pattern="^[LR]$", max_length=1, description='"L" or "R"')]
 Move = Annotated[int, Meta(ge=ABSTAIN, le=DOWN, description="-1 up, 0 stay, 1 down or -2 to abstain")]
+RulesInput = Annotated[
+    str | dict[str, Any], Meta(description='"live", "classic" or an object with the keys of a rules file')
+]
 Done = Literal[True]
 
 

@@ -2,9 +2,7 @@
 
 from asyncio import gather
 from collections import Counter
-from typing import Annotated, Any, TypedDict
-
-from msgspec import Meta
+from typing import Any, TypedDict
 
 from crdt.entry import Anchor, Entry
 from crdt.pong.court import LEFT, RIGHT
@@ -13,7 +11,7 @@ from zomes.api.arguments import tidy_name
 from zomes.api.errors import bad_request
 from zomes.api.host import Host
 from zomes.api.schema import Call, Zome
-from zomes.api.values import Hash
+from zomes.api.values import Hash, RulesInput
 from zomes.lobby.founding import FOUNDING, GAMES, found
 from zomes.voting.attestation import marks_anchor
 from zomes.voting.membership import members_anchor
@@ -21,10 +19,6 @@ from zomes.voting.membership import members_anchor
 MAX_GAMES_LISTED = 24
 MEMBERSHIPS_READ = 256
 ATTESTATIONS_READ = 16
-
-RulesInput = Annotated[
-    str | dict[str, Any], Meta(description='"live", "classic" or an object with the keys of a rules file')
-]
 
 
 class GameJson(TypedDict):

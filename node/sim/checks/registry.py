@@ -5,6 +5,7 @@ from node.sim.checks.clocks import Clocks
 from node.sim.checks.cost import Cost
 from node.sim.checks.liveness import Liveness
 from node.sim.checks.minority import Minority
+from node.sim.checks.pauses import PausedMeansPaused
 from node.sim.checks.removal import OutMeansOut
 from node.sim.checks.results import Results
 from node.sim.checks.settled import Settled
@@ -16,5 +17,6 @@ CHECKS: tuple[type[Check], ...] = (
     Results,
     Clocks,
     OutMeansOut,
+    PausedMeansPaused,
     Cost,
 )

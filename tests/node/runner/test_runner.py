@@ -105,7 +105,7 @@ async def test_a_node_that_wakes_from_a_stall_reads_its_socket_before_it_announc
 @virtually
 async def test_pending_calls_fail_when_the_node_closes(rules):
     (machine,) = await seated(Cluster(), 1, rules)
-    machine.game.resume(countdown_ms=60_000 * rules.live)
+    machine.runner.seats.resume(countdown_ms=60_000 * rules.live)
     vote = asyncio.ensure_future(call(machine, "vote", move=1))
     await asyncio.sleep(0)
     machine.quit()

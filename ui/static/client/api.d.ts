@@ -38,6 +38,20 @@ export interface Score extends ByTeam<number> {
   winner: Team | null;
 }
 
+export interface Clock {
+  secondsLeft: number;
+}
+
+export interface Result {
+  longestRally: number;
+  unity: ByTeam<number | null>;
+}
+
+export interface BestRally {
+  scorer: Team;
+  frames: { at: number; place: [x: number, y: number, L: number, R: number]; hit: Team | null }[];
+}
+
 export type Votes = Record<"up" | "stay" | "down", number>;
 
 export interface Player {
@@ -50,7 +64,12 @@ export interface Player {
 export type Switch = "locked" | "hideNames" | "chat" | "showText" | "capSeats";
 
 export interface Party extends Record<Exclude<Switch, "capSeats">, boolean> {
-  phase: "playing" | "held" | "paused" | "starting";
+  phase: "playing" | "held" | "paused" | "starting" | "result";
+  /** Whether this room alone is stopped. */
+  roomOnly: boolean;
+  /** Whether this node's controls reach every room. */
+  leads: boolean;
+  canStart: boolean;
   startsIn: number;
   url: string | null;
   movedTo: string | null;
@@ -79,6 +98,7 @@ export interface GameBlocks {
   paddles: ByTeam<number>;
   score: Score;
   serve: { inMs: number };
+  clock: Clock | null;
   gauges: ByTeam<Votes>;
   teams: ByTeam<{ players: number; idle: number }>;
   roster: ByTeam<Player[]>;
@@ -87,6 +107,7 @@ export interface GameBlocks {
 interface NodeBlocks {
   status: { link: "alone" | "catching-up" | "live" | "not-saving"; notice: string | null };
   party: Party;
+  result: Result | null;
   /** Null for a projector. */
   you: You | null;
 }

@@ -74,6 +74,18 @@ export class Connection {
     document.addEventListener("visibilitychange", hurry);
   }
 
+  /**
+   * Leaves for another game without loading a page. The new game's first frame brings every block.
+   * @param {string} gameId
+   */
+  moveTo(gameId) {
+    this.base = this.base.replace(this.gameId, gameId);
+    this.gameId = gameId;
+    this.seq = null;
+    this.#lost();
+    this.#dial();
+  }
+
   /** @param {LockingCommand} command */
   sendLocking(...[event, data]) {
     this.lock.submit(event, data ?? {});

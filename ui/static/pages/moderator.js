@@ -3,6 +3,7 @@
 import { Connection } from "../client/connection.js";
 import { byId, setText, TEAM_NAMES } from "../widgets/dom.js";
 import { mountGuestControls } from "../widgets/guest-controls.js";
+import { showLook } from "../widgets/look.js";
 import { mountShowControls } from "../widgets/show-controls.js";
 
 const PHASES = {
@@ -28,7 +29,10 @@ mountGuestControls(connection);
 connection.on("connection", showStanding);
 connection.on("change", ({ game, party, score, status }) => {
   if (party?.movedTo) location.replace(location.href.replace(connection.gameId, party.movedTo));
-  if (game) setText(byId("game-name"), game.name);
+  if (game) {
+    showLook(game);
+    setText(byId("game-name"), game.name);
+  }
   if (party || score || status) showStanding();
 });
 connection.start();

@@ -5,6 +5,7 @@ import { mountChat } from "../widgets/chat.js";
 import { byId, dropFocus, TEAMS, toast } from "../widgets/dom.js";
 import { mountGameView, teamPart } from "../widgets/game-view.js";
 import { isTyping, watchMoveInput } from "../widgets/move-input.js";
+import { OwnResult } from "../widgets/own-result.js";
 import { showRoster } from "../widgets/roster.js";
 import { mountSeat } from "../widgets/seat.js";
 import { mountTurnBar } from "../widgets/turn-bar.js";
@@ -14,6 +15,7 @@ import { mountTurnBar } from "../widgets/turn-bar.js";
 const connection = new Connection();
 const court = mountGameView(connection);
 const chat = mountChat(connection);
+const ownResult = new OwnResult(connection);
 const upButton = byId("up", HTMLButtonElement);
 const downButton = byId("down", HTMLButtonElement);
 /** @type {Move} */
@@ -36,6 +38,7 @@ function press(move) {
   pressed = move;
   court.showOwn(myTeam(), move);
   if (!myTeam()) return;
+  ownResult.press(move);
   if (connection.state.game?.live) hold();
   else if (move && connection.online) connection.sendLocking("pong/vote", { move, follow: true });
 }

@@ -10,6 +10,7 @@ import {
   element,
   find,
   messageOf,
+  minutes,
   setText,
   TEAM_NAMES,
   TEAMS,
@@ -46,9 +47,6 @@ let jumped = true;
 let loading = false;
 let scrubbing = false;
 let awake = false;
-
-/** @param {number} ms */
-const minutes = (ms) => `${Math.floor(ms / 60000)}:${String(Math.floor(ms / 1000) % 60).padStart(2, "0")}`;
 
 /** @param {string} text */
 function showNotice(text) {

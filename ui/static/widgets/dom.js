@@ -47,6 +47,13 @@ export const penOf = (canvas) => /** @type {CanvasRenderingContext2D} */ (canvas
  */
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
+/** @param {number | null} share */
+export const percent = (share) => (share === null ? "–" : `${Math.round(100 * share)}%`);
+
+/** @param {number} ms */
+export const minutes = (ms) =>
+  `${Math.floor(ms / 60000)}:${String(Math.floor(ms / 1000) % 60).padStart(2, "0")}`;
+
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
@@ -131,13 +138,13 @@ export function once(action) {
 /**
  * Browsers that block storage throw on any use of it; a preference then lasts for this page only.
  * @param {string} key
- * @param {boolean} [value]
+ * @param {boolean | string} [value]
  */
 export function remembered(key, value) {
   try {
     if (value !== undefined) localStorage.setItem(key, String(value));
     return localStorage.getItem(key);
   } catch {
-    return value ?? null;
+    return value === undefined ? null : String(value);
   }
 }

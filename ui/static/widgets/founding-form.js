@@ -3,6 +3,8 @@
 import { request } from "../client/request.js";
 import { byId, find, messageOf, once, setText } from "./dom.js";
 
+const PAIRS = ["team_names", "team_colours"];
+
 /**
  * @param {HTMLFormElement} form
  * @param {string} root
@@ -36,7 +38,9 @@ export function mountFoundingForm(form, root) {
   }
 
   async function found() {
-    const { name, ...settings } = Object.fromEntries(new FormData(form));
+    const typed = new FormData(form);
+    const pairs = PAIRS.map((key) => [key, typed.getAll(key)]);
+    const { name, ...settings } = Object.fromEntries([...typed, ...pairs]);
     const given = Object.entries(settings).filter(([, value]) => value);
     const rules = Object.fromEntries(
       given.map(([key, value]) => [key, fields.get(key)?.type === "number" ? Number(value) : value]),

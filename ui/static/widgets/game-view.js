@@ -27,7 +27,7 @@ export const teamPart = (team, selector) => find(document, `.team[data-team="${t
  * The words over the court, most urgent first, or null while the ball is in play.
  * @param {Connection} connection
  * @param {Team | null} scorer
- * @returns {{ title: string | number, detail?: string, team?: Team, count?: boolean } | null}
+ * @returns {{ title: string | number, detail?: string, team?: Team, count?: boolean, aside?: boolean } | null}
  */
 function bannerFor(connection, scorer) {
   const { game, score, serve, party, teams, roster, you } = connection.state;
@@ -36,10 +36,16 @@ function bannerFor(connection, scorer) {
     return party ? { title: "Offline", detail: "Reconnecting. Your seat is kept." } : { title: "Connecting" };
   if (!game)
     return { title: "Looking for the game", detail: "Nobody in the invite has answered yet. Still trying." };
+  if (party.roomOnly) {
+    const title = party.phase === "held" ? "Get ready" : "Paused";
+    return { title, detail: "The host has stopped this room. Any others play on." };
+  }
   if (party.phase === "held")
-    return { title: "Get ready", detail: "The host starts the game when everyone is in." };
-  if (party.phase === "paused") return { title: "Paused", detail: "The host has paused this room." };
+    return { title: "Practice", detail: "No points until the host starts", aside: true };
+  if (party.phase === "paused") return { title: "Paused", detail: "The host has paused the game." };
   if (party.phase === "starting") return { title: party.startsIn, count: true };
+  if (party.phase === "result" && score.winner)
+    return { title: `${TEAM_NAMES[score.winner]} wins!`, team: score.winner };
   const next = `in ${Math.ceil(serve.inMs / 1000)}`;
   if (score.winner) {
     return { title: `${TEAM_NAMES[score.winner]} wins!`, detail: `Next match ${next}`, team: score.winner };
@@ -71,6 +77,7 @@ export function mountGameView(connection) {
     if (!words) return;
     if (words.count && find(banner, "b").textContent !== String(words.title)) sound.play("count");
     banner.classList.toggle("count", Boolean(words.count));
+    banner.classList.toggle("aside", Boolean(words.aside));
     banner.dataset.team = words.team ?? "";
     setText(find(banner, "b"), words.title);
     setText(find(banner, "span"), words.detail ?? "");
@@ -95,14 +102,25 @@ export function mountGameView(connection) {
 
   connection.on("change", (changed, state) => {
     if (changed.status) showStatus();
-    // The owner alone may come back to a game that the room has left.
-    if (changed.party?.movedTo && (state.you?.role !== "owner" || wasHere)) {
-      location.replace(location.href.replace(connection.gameId, changed.party.movedTo));
-    }
-    wasHere = !state.party.movedTo;
+    if (state.party.phase !== "playing") scorer = null;
     if (state.game) showGame(changed, state);
     showBanner();
+    // The owner alone may come back to a game that the room has left.
+    const to = state.you?.role !== "owner" || wasHere ? changed.party?.movedTo : null;
+    wasHere = !state.party.movedTo;
+    if (to) follow(to);
   });
+
+  /**
+   * A projector must not load another page, since only a click could put that back in full screen.
+   * @param {string} game
+   */
+  function follow(game) {
+    const address = location.href.replace(connection.gameId, game);
+    if (!connection.screen) return location.replace(address);
+    history.replaceState(null, "", address);
+    connection.moveTo(game);
+  }
 
   /**
    * @param {Diff} changed
@@ -115,7 +133,8 @@ export function mountGameView(connection) {
       setText(byId("game-name"), state.game.name);
       document.title = `${state.game.name} · Panoptipong`;
     }
-    if (changed.score) {
+    if ("clock" in changed) scoreboard.showClock(state.clock);
+    if (changed.score || changed.game) {
       const { L, R, winner } = state.score;
       scoreboard.show(state);
       setText(

@@ -1,10 +1,11 @@
 // The scoreboard and the gauge. Like the court, each fills the element it is given from state blocks.
 
-import { byTeam, element, setText, TEAM_NAMES, TEAMS } from "./dom.js";
+import { byTeam, element, minutes, setText, TEAM_NAMES, TEAMS } from "./dom.js";
 
-/** @import { Game, Score, Votes } from "../client/api.js" */
+/** @import { Clock, Game, Score, Votes } from "../client/api.js" */
 
 const MOST_PIPS = 15;
+const URGENT_S = 10;
 /** @type {(keyof Votes)[]} */
 const VOTES = ["up", "stay", "down"];
 
@@ -14,6 +15,7 @@ export class Scoreboard {
     pips: element("span", { class: "pips" }),
   }));
   #returns = element("b", {}, "0");
+  #clock = element("b", { id: "time-left", hidden: "" });
 
   /** @param {HTMLElement} box */
   constructor(box) {
@@ -27,7 +29,18 @@ export class Scoreboard {
       );
       return element("div", { class: "side", "data-team": team }, title, points);
     });
-    box.append(left, element("div", { class: "rally" }, this.#returns, element("span", {}, "rally")), right);
+    const rally = element("div", { class: "rally" }, this.#returns, element("span", {}, "rally"));
+    box.append(left, element("div", { class: "middle" }, this.#clock, rally), right);
+  }
+
+  /** @param {Clock | null} clock */
+  showClock(clock) {
+    this.#clock.hidden = !clock;
+    if (!clock) return;
+    const { secondsLeft } = clock;
+    setText(this.#clock, secondsLeft ? minutes(secondsLeft * 1000) : "Last point");
+    this.#clock.classList.toggle("urgent", secondsLeft <= URGENT_S);
+    this.#clock.classList.toggle("up", !secondsLeft);
   }
 
   /** @param {{ game: Game, score: Pick<Score, "L" | "R" | "returns"> }} blocks */

@@ -1,9 +1,17 @@
 // The host's buttons that run the show. Their routes are in ui/web/routes/host_controls.py.
 
 import { request } from "../client/request.js";
-import { reporting } from "./dom.js";
+import { once, setText } from "./dom.js";
 
+/** @import { Party } from "../client/api.js" */
 /** @import { Connection } from "../client/connection.js" */
+
+/** @param {Party} party */
+function reachOf({ leads, canStart, phase }) {
+  if (leads) return "These reach every room in the game.";
+  if (phase === "playing" || phase === "starting" || canStart) return "These act on your room only.";
+  return "The game's founder runs the show. If they go, you can start after 15 seconds.";
+}
 
 /**
  * Wires each button with a `data-host` action, and shows it only in the phases named by its `data-when`.
@@ -13,13 +21,18 @@ export function mountShowControls(connection) {
   /** @type {NodeListOf<HTMLButtonElement>} */
   const buttons = document.querySelectorAll("[data-host]");
   for (const button of buttons) {
+    const input = "unattended" in button.dataset ? { unattended: true } : {};
     button.addEventListener(
       "click",
-      reporting(() => request(`${connection.base}/host/${button.dataset.host}`, {})),
+      once(() => request(`${connection.base}/host/${button.dataset.host}`, input)),
     );
   }
   connection.on("change", ({ party }) => {
-    if (party)
-      for (const button of buttons) button.hidden = !button.dataset.when?.split(" ").includes(party.phase);
+    if (!party) return;
+    for (const button of buttons) {
+      button.hidden = !button.dataset.when?.split(" ").includes(party.phase);
+      button.disabled = button.dataset.host === "start" && !party.canStart;
+    }
+    for (const note of document.querySelectorAll("#reach")) setText(note, reachOf(party));
   });
 }

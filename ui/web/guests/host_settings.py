@@ -16,6 +16,7 @@ CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # None that is easily read as 
 CODE_LENGTH = 8
 MAX_REMOVED = 20_000
 MAX_GAMES = 32
+SHORT_ID_DIGITS = 8
 
 
 def new_key() -> str:
@@ -51,8 +52,12 @@ class HostSettings:
     """Those that had pages open, and that a returning guest may therefore reopen."""
     moved: dict[str, str] = field(default_factory=dict)
     """For a game that the room has left, where it went."""
+    followed: dict[str, str] = field(default_factory=dict)
+    """For a game, where its last cue to move led. The host may have come back since."""
+    projected: str = ""
+    """The game whose projector the host opened last."""
     stopped: dict[str, str] = field(default_factory=dict)
-    """For a game in which the room is not playing, "held" or "paused"."""
+    """As 0.1.0 stored it: for a game, "held" or "paused". It passes to the game when that is opened."""
 
 
 class Room:
@@ -85,7 +90,7 @@ class Room:
     def save(self) -> None:
         settings = self.settings
         del settings.games[:-MAX_GAMES]
-        for by_game in (settings.moved, settings.stopped):
+        for by_game in (settings.moved, settings.followed, settings.stopped):
             for game in by_game.keys() - settings.games:
                 del by_game[game]
         self._node.save_setting(SETTING, vars(settings))
@@ -105,6 +110,24 @@ class Room:
     @property
     def url(self) -> str | None:
         return self.origin and f"{self.origin}?room={self.settings.code}"
+
+    def url_to(self, game: str) -> str | None:
+        """It names the game only if guests have others to choose from, since that makes a denser QR code."""
+        only = self.games_on_offer() in ([game], [])
+        return self.url and (self.url if only else f"{self.url}&game={game[:SHORT_ID_DIGITS]}")
+
+    def games_on_offer(self) -> list[str]:
+        """The open ones that the room has not left. That on the projector is first, then the current one."""
+        first = self.destination(bytes.fromhex(self.settings.projected)).hex(), self._node.current.id.hex()
+        games = [game for game in map(bytes.hex, self._node.games) if game not in self.settings.moved]
+        return sorted(games, key=lambda game: (game != first[0], game != first[1]))
+
+    def destination(self, game: bytes) -> bytes:
+        """Where the room is now, if it has left a game."""
+        moved = dict(self.settings.moved)
+        while (to := moved.pop(game.hex(), None)) is not None:
+            game = bytes.fromhex(to)
+        return game
 
     def admits(self, code: str) -> bool:
         return hmac.compare_digest(_letters(code).upper(), self.settings.code)

@@ -59,9 +59,10 @@ async def login(request: web.Request) -> web.Response:
         cookie = ("owner", "1") if owners else ("guest", _guests_cookie(request, name))
     except Refusal as refusal:
         return login_page(request, "", game, refusal)
-    # With only one game to choose from, the lobby would be one tap too many.
-    if not game and len(choices := app.node.games.keys() - map(bytes.fromhex, app.room.settings.moved)) == 1:
-        game = choices.pop().hex()
+    # With one game to choose from, or one on the projector, the lobby would be one tap too many.
+    choices = app.room.games_on_offer()
+    if not game and choices and (len(choices) == 1 or (app.room.settings.projected and not owners)):
+        game = choices[0]
     response = redirect(f"{root}game/{game}" if game else root)
     listener.set_cookie(request, response, *cookie)
     return response

@@ -1,13 +1,17 @@
 """The HTML pages, on both listeners."""
 
 import io
+from contextlib import suppress
 from functools import lru_cache
 
 from aiohttp import web
 
 from node.api.snapshots import PRESET_SETTINGS, game_title
+from node.archive.highlights import BestRallyJson
+from node.errors import Problem
 from ui.commands.common import command_line
 from ui.web.routes.login import login_page, name_of
+from ui.web.routes.typed import json_route
 from ui.web.server import assets
 from ui.web.server.app_state import LISTENER, channel_of
 from ui.web.server.assets import page
@@ -22,16 +26,21 @@ routes.get("/static/{name:.+}")(assets.static_file)
 @routes.get("/")
 async def lobby(request: web.Request) -> web.Response:
     app, owners, root = request.app[LISTENER]
+    offered = app.room.games_on_offer()
+    if scanned := request.query.get("game"):
+        known = [*offered, *app.room.settings.games]
+        if game := next((game for game in known if game.startswith(scanned.rstrip(".,;:!?)"))), None):
+            return assets.redirect(f"{root}game/{game}")
     if not (name := name_of(request)):
         return login_page(request)
-    current, moved = app.node.current, app.room.settings.moved
-    games = [game.summary() for game in sorted(app.node.games.values(), key=lambda game: game is not current)]
-    if owners:
+    if not owners:
+        games = [app.node.games[bytes.fromhex(game)].summary() for game in offered]
+    else:
+        current = app.node.current
+        games = [one.summary() for one in sorted(app.node.games.values(), key=lambda one: one is not current)]
         games += [
             game for game in await app.listed_games() if bytes.fromhex(game["game"]) not in app.node.games
         ]
-    else:
-        games = [game for game in games if game["game"] not in moved]
     return page(
         "lobby",
         root,
@@ -69,7 +78,19 @@ async def screen(request: web.Request) -> web.Response:
     game = (await channel_of(request)).game_id
     if owners and app.guest_url:
         app.guest_url.choose()  # The laptop may have joined the venue's Wi-Fi since the node started.
-    return page("screen", root, game=game, owners=owners, logo=app.logo)
+    overlay = request.query.get("overlay", "0") != "0"
+    if owners and not overlay and app.room.settings.projected != game:
+        with suppress(Problem):  # A full disk must not blank the projector.
+            app.room.change(projected=game)
+    return page("screen", root, game=game, owners=owners, logo=app.logo, overlay=overlay)
+
+
+@routes.get("/game/{game}/best-rally")
+@json_route
+async def best_rally(request: web.Request) -> BestRallyJson | None:
+    """The longest rally of the match whose result is showing."""
+    highlights = (await channel_of(request)).view.show.highlights
+    return highlights.best_rally if highlights else None
 
 
 @routes.get("/logo")
@@ -84,7 +105,8 @@ async def logo(request: web.Request) -> web.Response:
 
 @routes.get("/qr.svg")
 async def qr_code(request: web.Request) -> web.Response:
-    if (url := request.app[LISTENER].app.room.url) is None:
+    room, game = request.app[LISTENER].app.room, request.query.get("game", "")
+    if (url := room.url_to(game) if game in room.settings.games else room.url) is None:
         raise Refusal("NotFound", "This node takes no guests. Start it with --crowd.")
     return qr_picture(url)
 
@@ -93,7 +115,7 @@ def qr_picture(url: str) -> web.Response:
     return web.Response(body=_qr_svg(url), content_type="image/svg+xml")
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=4)
 def _qr_svg(url: str) -> bytes:
     import segno  # Only a projector needs it, so it stays off the start-up path.
 

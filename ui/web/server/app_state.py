@@ -20,6 +20,7 @@ from ui.web.stream.channel import Channel
 from ui.web.stream.clients import Client
 from ui.web.stream.commands import built_in_hooks
 from ui.web.stream.frames import Json
+from ui.web.stream.moves import Moves
 from zomes.api.arguments import hash_from
 from zomes.api.errors import Refusal
 from zomes.api.game import OWNER
@@ -45,6 +46,7 @@ class AppState:
         self._listing: asyncio.Task[None] | None = None
         self._listed: list[Json] = []
         node.on_closed = self._close_channel
+        self.moves = Moves(node, self.room, self.channel)
         if self.room.settings.owner_name and not node.owner_name:  # Where 0.1.0 kept it.
             with suppress(Problem, Refusal):
                 node.rename_owner(self.room.settings.owner_name)
@@ -57,6 +59,7 @@ class AppState:
     def channel(self, game: GameApi) -> Channel:
         if game.id not in self.channels:
             self.channels[game.id] = Channel(self.node, game, self.room, self.hooks.on_reconnect)
+            self.moves.watch(game)
             games, game_id = self.room.settings.games, game.id.hex()
             if games[-1:] != [game_id]:
                 games[:] = [*(other for other in games if other != game_id), game_id]
@@ -90,6 +93,7 @@ class AppState:
                 channel.drop(client)
 
     def close(self) -> None:
+        self.moves.close()
         if self._listing:
             self._listing.cancel()
         while self.channels:

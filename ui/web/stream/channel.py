@@ -5,12 +5,14 @@ The owner's pages and a few projectors get every turn. Phones get what the pacer
 
 import asyncio
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from time import monotonic
 
 from aiohttp import WSCloseCode
 
 from node.api.game import GameApi
 from node.api.node import NodeApi
+from node.errors import Problem
 from node.rate_limit import RateLimit
 from ui.web.guests.host_settings import Room
 from ui.web.server.capacity import CROWD
@@ -46,7 +48,7 @@ class Channel:
         self._on_reconnect = on_reconnect
         self.game_id = game.id.hex()
         self.presence = Presence(node, game, room)
-        self.view = GameView(game, node.agent, room)
+        self.view = GameView(node, game, room)
         self.clients: set[Client] = set()
         self.chats = RateLimit(4, 30)
         self.hints = {"L": RateLimit(4, 16), "R": RateLimit(4, 16)}
@@ -55,8 +57,10 @@ class Channel:
         self._serving = False
         self._ticked = monotonic()
         self._timer = asyncio.get_running_loop().call_later(0, self._tick)
-        if self.game_id in room.settings.stopped:
-            game.pause()
+        if game.found and (phase := room.settings.stopped.pop(self.game_id, None)):
+            game.show.stop_room(phase)
+            with suppress(Problem):
+                room.save()
 
     def close(self) -> None:
         for client in list(self.clients):
@@ -160,7 +164,7 @@ class Channel:
             "team": team,
             "teammates": others[:GUESTS_ROSTER],
             "rally": scene and scene["score"]["rally"],
-            "serveInMs": max(scene["serve"]["inMs"] if scene else 0, game.countdown_ms()),
+            "serveInMs": max(scene["serve"]["inMs"], game.show.stage().starts_in_ms) if scene else 0,
             "aid": viewer.aid,
             # After a restart nobody knows, and null stops the page from risking a second count.
             "handled": sent in (None, viewer.last_command) or (False if viewer.remembered else None),

@@ -6,6 +6,7 @@ from time import monotonic
 import orjson
 
 from node.api.game import GameApi
+from node.api.node import NodeApi
 from node.api.snapshots import Scene
 from node.rate_limit import RateLimit
 from ui.web.guests.host_settings import Room
@@ -13,6 +14,7 @@ from ui.web.stream.clients import Client, Viewer, audience
 from ui.web.stream.feed import EventLog, StateBlocks
 from ui.web.stream.frames import Json
 from ui.web.stream.recent_chat import RecentChat
+from ui.web.stream.show_blocks import ShowBlocks
 from zomes.api.events import ChatLine, Event, Hint, Join, Leave, Point, Unsay
 from zomes.api.game import OWNER, Person, SeatKind
 
@@ -35,9 +37,10 @@ def _safe(player: Json) -> Json:
 
 
 class GameView:
-    def __init__(self, game: GameApi, agent: bytes, room: Room) -> None:
+    def __init__(self, node: NodeApi, game: GameApi, room: Room) -> None:
         self._game = game
-        self._agent = agent
+        self._agent = node.agent
+        self.show = ShowBlocks(node, game)
         self._room = room
         self._person = game.seats.person
         self._blocks = [StateBlocks() for _ in range(4)]
@@ -53,6 +56,7 @@ class GameView:
 
     def close(self) -> None:
         self._game.listeners.remove(self._hear)
+        self.show.close()
 
     def refresh(self, *, wholly: bool = False) -> None:
         now = self.refreshed = monotonic()
@@ -62,15 +66,14 @@ class GameView:
             self._roster_refreshed, self.roster, shared["game"] = now, self._read_roster(), game.info()
             self._publish_roster()
             self._chat.keep_up()
-        starts_in = game.countdown_ms()
+        shared["result"] = self.show.result()
         party = {
-            "phase": settings.stopped.get(game.id.hex(), "starting" if starts_in else "playing"),
-            "startsIn": -(-starts_in // 1000),
+            **self.show.party(),
             "locked": settings.locked,
             "hideNames": settings.hide_names,
             "chat": settings.chat,
             "showText": settings.show_text,
-            "url": room.url,
+            "url": room.url_to(game.id.hex()),
             "movedTo": settings.moved.get(game.id.hex()),
         }
         for hosts, its_party in (False, party), (True, party | room.for_hosts()):
