@@ -223,7 +223,7 @@ class Node:
         authority = self.stewardship.authority
         before, self._standing = self._standing, (authority.stewards, authority.removed)
         for runner in self.runners.values() if before != self._standing else ():
-            runner.reload()
+            runner.reload(removal=before[1] != authority.removed)
 
     def _catch_up_again(self) -> None:
         self.bootstrap.knock_again()

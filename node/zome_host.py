@@ -17,6 +17,7 @@ from node.sync.peer_services import PeerServices
 from node.tasks import Tasks
 from zomes.api.keys import anchor_key
 from zomes.api.network import Members
+from zomes.registry import ENTRY_TYPES
 
 T = TypeVar("T")
 
@@ -58,11 +59,21 @@ class ZomeHost:
         while not reading.done() and held != (held := self.count(key)):  # Wait only while links arrive.
             await asyncio.wait([reading], timeout=READ_PATIENCE_S)
 
-    async def get_links(self, anchor: Anchor, newest: int = -1) -> AsyncIterator[Entry]:
+    async def get_links(
+        self, anchor: Anchor, newest: int = -1, *, unknown: bool = False
+    ) -> AsyncIterator[Entry]:
         await self.fetch_links(anchor, newest)
         async for page in self._pausing(self._store.pages(anchor_key(anchor), newest)):
-            for raw in page:
-                yield self._replica.load(raw)
+            for entry in map(self._replica.load, page):
+                if self._replica.counts(entry) and (unknown or entry.type in ENTRY_TYPES):
+                    yield entry
+
+    def games_in_use(self) -> dict[bytes, int]:
+        directory, alive = self._network.directory, self._network.rpc.wire.alive
+        return {
+            game: sum(map(alive, directory.players(game))) + (directory.part(game) != OUTSIDE)
+            for game in directory.games()
+        }
 
     async def agents_in(self, game: bytes) -> set[bytes]:
         directory = self._network.directory

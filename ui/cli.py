@@ -16,13 +16,14 @@ COMMANDS = {
     "play": ("serve", "start a node, open the browser and play"),
     "node": ("serve", "start a node with no browser, bot or seat: for programs, relays and servers"),
     "doctor": ("doctor", "say what this machine and an invite can reach, and what to do about it"),
+    "members": ("members", "list the network's members, remove some, renew the invite or name a steward"),
     "rehearse": ("rehearse", "send pretend phones to a room, and say whether it will cope"),
     "sim": ("sim", "run many real nodes on a simulated network, in virtual time"),
     "export": ("export", "write a game to a file"),
     "verify": ("verify", "check a game file offline, and print its result"),
     "replay": ("replay", "watch a game file in the browser"),
     "games": ("games", "list the stored games, with their size"),
-    "delete": ("games", "delete a stored game"),
+    "delete": ("games", "delete stored games"),
 }
 MAX_MENDS = 5
 

@@ -9,7 +9,7 @@ from crdt.entry import MAX_ANCHOR_TEXT_BYTES, MAX_ANCHOR_TYPE_BYTES, Anchor, Ent
 from crdt.pong.rules import Rules
 from zomes.api.errors import bad_request
 from zomes.api.keys import tag_key
-from zomes.api.schema import Call, EntryType, Lookup, Zome
+from zomes.api.schema import HOUR_MS, Call, EntryType, Lookup, Rate, Zome
 from zomes.api.values import EntryJson, Hash
 
 DIRECTORY = "anchors"
@@ -29,6 +29,7 @@ LISTING = EntryType(
     _read,
     lambda entry: {"anchorType": entry.content.type, "anchorText": entry.content.text},
     tag=lambda entry: entry.content.id,
+    rate=Rate(2500, HOUR_MS, "anchors in a game in an hour"),
 )
 
 
@@ -82,7 +83,7 @@ async def texts(call: Call, anchor_type: str, anchor_text: str = "") -> list[str
 
 async def get_links(call: Call, anchor_type: str, anchor_text: str = "") -> list[EntryJson]:
     """The entries under an anchor, oldest first."""
-    links = call.host.get_links(_named(call, anchor_type, anchor_text), MAX_LINKS)
+    links = call.host.get_links(_named(call, anchor_type, anchor_text), MAX_LINKS, unknown=True)
     return [call.entry_types[entry.type].to_json(entry) async for entry in links]
 
 

@@ -1,5 +1,6 @@
 """The chat zome: lines for everyone, and "aim here" hints for a team."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from zomes.api.errors import Refusal, bad_request
 from zomes.api.events import ChatLine, Hint, Unsay
 from zomes.api.game import OWNER, OpenGame
 from zomes.api.host import Host
-from zomes.api.schema import Call, EntryType, Lookup, Zome, require_anchor
+from zomes.api.schema import Call, EntryType, Lookup, Rate, Zome, require_anchor
 from zomes.api.values import EntryJson, Hash, Team
 
 MAX_LINE_CHARS = 200
@@ -21,6 +22,10 @@ MAX_SPEAKER_BYTES = 16
 MAX_UNSAID = 40
 """Speakers in one entry."""
 RECENT_LINES = 50
+RECENT_ENTRIES = 300
+"""How far back the recent lines are looked for."""
+CHAT_RATE = Rate(50, 10_000, "lines of chat in 10 s")
+"""A host lets all its guests together say 4 a second."""
 
 
 def chat_anchor(game: bytes) -> Anchor:
@@ -56,9 +61,16 @@ def _data(entry: Entry) -> dict[str, Any]:
     return dict(entry.content.to_json())
 
 
-LINE = EntryType("chat", _read_line, _data, cell_ms=20)
-UNSAY = EntryType("unsay", _read_unsay, _data, cell_ms=20)
-HINT = EntryType("hint", _read_hint, _data, cell_ms=20, lane=lambda anchor: anchor.text)
+LINE = EntryType("chat", _read_line, _data, cell_ms=20, rate=CHAT_RATE)
+UNSAY = EntryType("unsay", _read_unsay, _data, cell_ms=20, rate=CHAT_RATE)
+HINT = EntryType(
+    "hint",
+    _read_hint,
+    _data,
+    cell_ms=20,
+    lane=lambda anchor: anchor.text,
+    rate=Rate(60, 10_000, "hints in 10 s"),
+)
 
 
 def say(host: Host, game: OpenGame, seat_id: str, name: str, line: object) -> Entry:
@@ -76,15 +88,20 @@ def unsay(host: Host, game: OpenGame, speakers: Sequence[str]) -> None:
 
 
 def standing(entries: Sequence[Entry]) -> list[Entry]:
-    """Of the chat's newest entries, oldest first, the lines that were not taken back."""
+    """Of the chat's newest entries, oldest first, the recent lines that were not taken back.
+
+    If there are too many, the key that said most loses its oldest first, so nobody can talk the rest away.
+    """
     unsaid: set[tuple[bytes, str]] = set()
-    lines = []
+    said: Counter[bytes] = Counter()
+    lines: list[tuple[int, int, Entry]] = []
     for entry in reversed(entries):
         if entry.type == UNSAY.name:
             unsaid.update((entry.author, speaker) for speaker in entry.content.speakers)
         elif entry.content.speaker not in unsaid:
-            lines.append(entry)
-    return lines[::-1]
+            said[entry.author] += 1
+            lines.append((said[entry.author], len(lines), entry))
+    return [entry for *_, entry in sorted(sorted(lines)[:RECENT_LINES], key=lambda line: -line[1])]
 
 
 def hint(host: Host, game: OpenGame, seat_id: str, y: object) -> Entry:
@@ -114,7 +131,7 @@ async def _hint(call: Call, y: float) -> Hash:
 
 async def _get_messages(call: Call) -> list[LineJson]:
     """The newest lines, oldest first."""
-    entries = [entry async for entry in call.host.get_links(chat_anchor(call.game.id), RECENT_LINES)]
+    entries = [entry async for entry in call.host.get_links(chat_anchor(call.game.id), RECENT_ENTRIES)]
     return [LINE.to_json(entry) for entry in standing(entries)]
 
 

@@ -2,10 +2,10 @@
 
 from importlib import import_module
 
-from crdt.codec import Invalid
-from crdt.entry import Entry
+from crdt.entry import NO_GAME, Entry
 from crdt.pong.rules import LIVE
-from zomes.api.schema import Lookup, Zome
+from zomes.api.network import NETWORK
+from zomes.api.schema import EntryType, Lookup, Zome
 from zomes.lobby.founding import FOUNDING, rules_for
 from zomes.network.member import MEMBER
 
@@ -13,14 +13,23 @@ from zomes.network.member import MEMBER
 NAMES = ("anchors", "voting", "lobby", "chat", "cues", "network")
 
 ZOMES: dict[str, Zome] = {name: import_module(f"zomes.{name}").ZOME for name in NAMES}
-ENTRY_TYPES = {entry_type.name: entry_type for zome in ZOMES.values() for entry_type in zome.entry_types}
+UNKNOWN = EntryType("", lambda *_: None, lambda _: {})
+"""Any type from a zome that this node lacks. Its entries are kept and passed on, with no content."""
+
+
+class _EntryTypes(dict[str, EntryType]):
+    def __missing__(self, name: str) -> EntryType:
+        return UNKNOWN
+
+
+ENTRY_TYPES = _EntryTypes({kind.name: kind for zome in ZOMES.values() for kind in zome.entry_types})
 
 
 def validate(entry: Entry, lookup: Lookup) -> None:
     """Fill in the entry's content, or raise Invalid or Waiting. The signature is the caller's to check."""
-    entry_type = ENTRY_TYPES.get(entry.type)
-    if entry_type is None:
-        raise Invalid("unknown type")
+    entry_type = ENTRY_TYPES[entry.type]
+    if entry_type is UNKNOWN and entry.anchor.game in (NO_GAME, NETWORK):
+        return
     # These belong to no game, and ignore the rules that they are given.
     rules = LIVE if entry_type in (FOUNDING, MEMBER) else rules_for(entry, lookup)
     entry.content = entry_type.read(entry, rules, lookup)

@@ -51,6 +51,7 @@ class Gate:
         self._other_founder: bytes | None = None
         wire = rpc.wire
         wire.credentials, wire.admits = stewardship.credentials().pack(), self._admits
+        wire.is_removed = stewardship.is_removed
         wire.on_greeted, wire.on_kept_out = self._attend, self._attend_again
         wire.on_heard.append(self._attend)
         rpc.handlers[Message.INTRODUCE] = self._on_introduce

@@ -12,7 +12,6 @@ from node.errors import Problem
 from node.runner.signing import Signer
 from node.storage.replica import Replica
 from node.sync.peer_services import PeerServices
-from node.sync.repair import entry_message
 from node.tasks import Tasks
 from zomes.api.errors import Refusal
 from zomes.api.events import ChatLine
@@ -26,7 +25,6 @@ from zomes.voting.membership import Membership, members_anchor
 FIRST_CHECK_S, CHECK_S = 0.1, 2.0
 READ_EVERY_S = 120.0
 READ_PATIENCE_S = 0.5
-TOLD_AT_ONCE = 3
 
 
 class Known(NamedTuple):
@@ -93,25 +91,28 @@ class Register:
             await asyncio.sleep(READ_EVERY_S)
 
     async def keep_signed_in(self) -> None:
-        """Once, and again for a new name, or for a new invite if no steward has listed this key."""
-        stewardship, agent = self._stewardship, self._signer.agent
-        last = SignIn(*self._store.setting("signed in", (b"", "")))
+        """Signs once, and again for a new name, or for a new invite if no steward has listed this key."""
+        entry, published = self._replica.get(self._store.setting("signed in", b"")), False
         while True:
-            if self._net.clock.trusted and (password := stewardship.password):
-                still_good = last.ticket and stewardship.authority.lists(agent)
-                due = SignIn(
-                    last.ticket if still_good else ticket(password, agent), self._name() or last.name
-                )
+            bootstrap, last = self._net.bootstrap, entry.content if entry else SignIn(b"", "")
+            if self._net.clock.trusted and (due := self._sign_in_after(last)) != last:
                 with suppress(Refusal, Problem):  # Tried again in a moment.
-                    if due != last:
-                        self._tell_some_peers(self._signer.commit(MEMBERS, MEMBER.name, [*due]))
-                        self._store.set_setting("signed in", last := due)
-            await asyncio.sleep(CHECK_S if last.ticket or self._net.bootstrap.unanswered else FIRST_CHECK_S)
+                    entry, published = (
+                        self._signer.commit(MEMBERS, MEMBER.name, [*due]),
+                        bool(bootstrap.peers()),
+                    )
+                    self._store.set_setting("signed in", entry.id)
+            if entry and not published and bootstrap.peers():  # Today's holders may be others.
+                self._net.replication.publish(entry)
+                published = True
+            await asyncio.sleep(CHECK_S if entry or bootstrap.unanswered else FIRST_CHECK_S)
 
-    def _tell_some_peers(self, entry: Entry) -> None:
-        """Publishing takes a second, and this node may be gone by then."""
-        for link in self._net.bootstrap.peers()[:TOLD_AT_ONCE]:
-            self._net.rpc.wire.send(link, entry_message([entry.raw]))
+    def _sign_in_after(self, last: SignIn) -> SignIn:
+        agent, password = self._signer.agent, self._stewardship.password
+        if password is None:
+            return last
+        still_good = last.ticket and self._stewardship.authority.lists(agent)
+        return SignIn(last.ticket if still_good else ticket(password, agent), self._name() or last.name)
 
     async def _read_old_games(self) -> None:
         """Members who have not upgraded yet have never signed in, but have left their names in the games."""

@@ -129,7 +129,7 @@ class GameApi:
 
     def recent_chat(self) -> list[ChatLine]:
         self._runner.game()
-        lines = self._runner.moment.query(anchor_key(chat.chat_anchor(self.id)), newest=chat.RECENT_LINES)
+        lines = self._runner.moment.query(anchor_key(chat.chat_anchor(self.id)), newest=chat.RECENT_ENTRIES)
         return [entry.content for entry in chat.standing(lines)]
 
     def key_down(self, seat_id: str, move: object, *, follows: bool = False) -> Future[Any]:

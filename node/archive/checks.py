@@ -13,7 +13,7 @@ from node.archive.recording import Recording
 from node.results.format_1 import OldAttestation
 from zomes.api.keys import lane_key, tag_key
 from zomes.api.schema import Waiting
-from zomes.registry import ENTRY_TYPES, validate
+from zomes.registry import ENTRY_TYPES, UNKNOWN, validate
 from zomes.voting.attestation import ATTESTATION
 from zomes.voting.result import RESULT, Signature
 from zomes.voting.votes import VOTE
@@ -32,13 +32,17 @@ class Records:
     """Records that name another, and so must be read again once the rest are indexed."""
     signatures: list[Signature] = field(default_factory=list)
     old_attestations: list[OldAttestation] = field(default_factory=list)
+    unknown: Counter[str] = field(default_factory=Counter)
+    """By type."""
 
     def add(self, entry: Entry, recording: Recording) -> None:
         kind, game = ENTRY_TYPES[entry.type], entry.anchor.game
         lane = lane_key(game, entry.type, entry.author, kind.lane(entry.anchor), entry.era)
         tag = tag_key(game, kind.tag(entry)) if kind.tag else None
         self.rows.append(Row(entry.id, entry.time, lane, tag, entry.raw))
-        if kind is RESULT:
+        if kind is UNKNOWN:
+            self.unknown[entry.type] += 1
+        elif kind is RESULT:
             self.signatures.append(entry.content)
         elif kind is ATTESTATION and not entry.era:
             self.old_attestations.append(OldAttestation.of(entry, recording.game.rules))

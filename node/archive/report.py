@@ -26,6 +26,7 @@ def report(result: Verified) -> dict[str, Any]:
         "teamNames": dict(zip(TEAMS, game.rules.team_names, strict=True)),
         "exported": result.recording.now,
         "entries": result.entries,
+        "unknown": dict(result.unknown.most_common()),
         "votes": result.votes.total(),
         "digest": game.digest(),
         "match": view.match,

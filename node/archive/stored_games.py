@@ -1,5 +1,6 @@
 """The games in a data folder, over all its networks."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,8 +43,32 @@ def find(folder: DataFolder, id_start: str | None = None) -> ListedGame:
             f"There is no current game in {folder.path}. Check --data-dir, or name one with --game; "
             "`panoptipong games` lists them."
         )
+    return _named(stored_games(folder), id_start, folder)
+
+
+def delete(
+    folder: DataFolder, id_starts: Sequence[str], *, empty: bool = False
+) -> tuple[list[ListedGame], int]:
+    """The games that were deleted, and the bytes freed. Raises FolderInUse while a node is running.
+
+    `empty` adds those that hold no more than their founding, but for the current one.
+    """
+    games = stored_games(folder)
+    doomed = {_named(games, id_start, folder) for id_start in id_starts}
+    doomed |= {game for game in games if empty and game.stored.entries <= 1 and not game.current}
+    if not doomed:
+        return [], 0
+    folder.claim()
+    try:
+        ids = {path: [game.stored.id for game in doomed if game.store == path] for path in folder.stores()}
+        return list(doomed), sum(_delete_from(path, ids[path]) for path in ids if ids[path])
+    finally:
+        folder.release()
+
+
+def _named(games: list[ListedGame], id_start: str, folder: DataFolder) -> ListedGame:
     start = id_start.strip().lower()
-    matching = [game for game in stored_games(folder) if game.stored.id.hex().startswith(start)]
+    matching = [game for game in games if game.stored.id.hex().startswith(start)]
     if not matching:
         raise Problem(f"There is no game {id_start!r} in {folder.path}; `panoptipong games` lists them.")
     if len(start) < SHORTEST_ID or len({game.stored.id for game in matching}) > 1:
@@ -51,24 +76,18 @@ def find(folder: DataFolder, id_start: str | None = None) -> ListedGame:
     return matching[0]
 
 
-def delete(folder: DataFolder, id_start: str) -> tuple[ListedGame, int]:
-    """The game that was deleted, and the bytes freed. Raises FolderInUse while a node is running."""
-    game = find(folder, id_start)
-    folder.claim()
-    try:
-        before = _size(game.store)
-        with opened(game.store) as store:
-            store.db.execute(f"PRAGMA cache_size=-{DELETING_CACHE_KB}")
-            store.recover()
-            # First, so that a crash half way leaves no node trying to reopen a game that is gone.
-            if store.setting("game") == game.stored.id:
-                store.set_setting("game", None)
-            store.db.execute("DELETE FROM settings WHERE instr(name, ?)", (game.stored.id.hex(),))
-            store.delete(game.stored.id)
-            store.db.execute("VACUUM")
-        return game, max(before - _size(game.store), 0)
-    finally:
-        folder.release()
+def _delete_from(path: Path, games: list[bytes]) -> int:
+    before = _size(path)
+    with opened(path) as store:
+        store.db.execute(f"PRAGMA cache_size=-{DELETING_CACHE_KB}")
+        store.recover()
+        # First, so that a crash half way leaves no node trying to reopen a game that is gone.
+        if store.setting("game") in games:
+            store.set_setting("game", None)
+        store.db.executemany("DELETE FROM settings WHERE instr(name, ?)", [(game.hex(),) for game in games])
+        store.delete(*games)
+        store.db.execute("VACUUM")
+    return max(before - _size(path), 0)
 
 
 def _games_in(path: Path, is_last: bool) -> list[ListedGame]:

@@ -52,6 +52,8 @@ class Verified:
     cores: int = 1
     votes: Counter[Voter] = field(default_factory=Counter)
     """Those in effect."""
+    unknown: Counter[str] = field(default_factory=Counter)
+    """Entries from zomes that this release lacks, by type. Only their signatures are checked."""
     latest: dict[Voter, bytes] = field(default_factory=dict)
     marks: MarkCounts = field(default_factory=MarkCounts)
     matches: list[FinishedMatch] = field(default_factory=list)
@@ -117,6 +119,7 @@ def _index_records(result: Verified, rest: Records, pool: WorkerPool, progress: 
     recording.index.create()
     for piece in pool.run(check_records, len(recording.layout.record_offsets)):
         recording.index.add(piece.rows, piece.marks)
+        result.unknown += piece.unknown
         rest.waiting += piece.waiting
         rest.signatures += piece.signatures
         rest.old_attestations += piece.old_attestations

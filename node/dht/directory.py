@@ -50,6 +50,9 @@ class Directory:
         self._games: FIFOCache[bytes, FIFOCache[Link, None]] = FIFOCache(MAX_GAMES)
         rpc.handlers[Message.PLAYERS] = self._on_players
 
+    def games(self) -> list[bytes]:
+        return list(self._games)
+
     def players(self, game: bytes) -> list[Link]:
         since = self._loop.time() - LISTING_LIFE_S
         return [link for link in self._games.get(game, ()) if link.heard > since and not link.closed]

@@ -8,14 +8,14 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from crdt.codec import array, integer
-from crdt.entry import Anchor, Entry
+from crdt.entry import KEY_BYTES, Anchor, Entry
 from node.dht.routing import Dht
 from node.net.link import Link, Message
 from node.net.rpc import Rpc
 from node.storage.positions import END, position
 from node.storage.quota import HELD_EXPIRY_MS
 from node.storage.store import Store
-from node.sync.repair import Repair, read_spans
+from node.sync.repair import Repair, entry_message, read_spans
 from node.tasks import Tasks
 from zomes.api.keys import anchor_key
 from zomes.api.network import NETWORK
@@ -29,6 +29,7 @@ ANCHORS_PER_SECOND = 10
 HAND_OVER_WAITS = 100
 MAX_HAND_OVERS = 32
 MAX_PULLS = 8
+TOLD_AT_ONCE = 2
 
 
 class Replication:
@@ -58,6 +59,9 @@ class Replication:
 
     def publish(self, entry: Entry) -> None:
         """Runs behind play, in batches."""
+        if entry.anchor.game == NETWORK:
+            self._tasks.spawn(self._deliver(entry))
+            return
         since = self._unpublished.get(entry.anchor)
         self._unpublished[entry.anchor] = entry.time if since is None else min(since, entry.time)
         if since is None:
@@ -80,6 +84,17 @@ class Replication:
                 await self._publish(anchor, 0)
                 await asyncio.sleep(1 / ANCHORS_PER_SECOND)
 
+    async def _deliver(self, entry: Entry) -> None:
+        """Every node signs under the same anchor, so whole spans would differ at each offer."""
+
+        async def deliver(link: Link) -> None:
+            self._rpc.wire.send(link, entry_message([entry.raw]))
+            await self._offer(link, entry.anchor, position(entry.time), position(entry.time + 1))
+
+        for link in self._dht.nearest_known(entry.anchor.id)[:TOLD_AT_ONCE]:
+            self._rpc.wire.send(link, entry_message([entry.raw]))  # This node may be gone in a moment.
+        await asyncio.gather(*map(deliver, await self._dht.holders(entry.anchor.id)))
+
     async def _publish_later(self, anchor: Anchor) -> None:
         await asyncio.sleep(PUBLISH_AFTER_S)
         await self._publish(anchor, position(self._unpublished.pop(anchor)))
@@ -95,11 +110,11 @@ class Replication:
         others = (link for link in links if not self._plays(link, anchor.game))
         await asyncio.gather(*(self._offer(link, anchor, low) for link in others))
 
-    async def _offer(self, link: Link, anchor: Anchor, low: int) -> bool:
+    async def _offer(self, link: Link, anchor: Anchor, low: int, high: int = END) -> bool:
         """False if the holder does not answer."""
         key = anchor_key(anchor)
         for attempt in range(PUBLISH_TRIES):
-            args = key, [low, END], self._repair.fingerprints(key, [low, END])
+            args = key, [low, high], self._repair.fingerprints(key, [low, high])
             taken = await self._rpc.ask(link, lambda taken: taken is True, Message.OFFER, *args)
             if taken is None:
                 self._dht.failed(link.peer)
@@ -157,7 +172,11 @@ class Replication:
         while page := self._store.anchors(before, 32):
             before = page[-1][0]
             for _, anchor in page:
-                since = 0 if anchor.game == NETWORK else position(self._now() - HELD_EXPIRY_MS)
-                if self._store.first(anchor_key(anchor), since) is not None:
+                if anchor.game == NETWORK:  # It never expires, and every node has a little of it.
+                    if self._dht.is_holder(self._rpc.wire.peer[:KEY_BYTES], anchor.id):
+                        yield anchor
+                elif (
+                    self._store.first(anchor_key(anchor), position(self._now() - HELD_EXPIRY_MS)) is not None
+                ):
                     yield anchor
             await asyncio.sleep(0.01)

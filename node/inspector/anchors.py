@@ -47,11 +47,11 @@ async def detail(node: Node, anchor: Anchor) -> dict[str, Any]:
     await asyncio.wait([lookup], timeout=LOOKUP_PATIENCE_S)
     links = lookup.result() if lookup.done() else _nearest(node, anchor)
     copies = await asyncio.gather(*(_compare(node, link, anchor_key(anchor)) for link in links))
-    newest = node.replica.query(anchor_key(anchor), newest=PAGE_ENTRIES)
+    newest = [node.replica.load(raw) for *_, raw in node.store.rows(anchor_key(anchor), limit=PAGE_ENTRIES)]
     return _summary(node, anchor) | {
         "holders": [link.agent.hex() for link in links],
         "copies": {link.agent.hex(): copy for link, copy in zip(links, copies, strict=True)},
-        "newestEntries": [ENTRY_TYPES[entry.type].to_json(entry) for entry in reversed(newest)],
+        "newestEntries": [ENTRY_TYPES[entry.type].to_json(entry) for entry in newest],
     }
 
 

@@ -46,6 +46,7 @@ class Wire(asyncio.DatagramProtocol):
         self.kept_out: dict[bytes, Link] = {}
         self.credentials = bytes(CREDENTIALS_BYTES)
         self.admits: Callable[[Link], bool] = lambda link: True
+        self.is_removed: Callable[[bytes], bool] = lambda agent: False
         self.on_greeted: Callable[[Link], None] = lambda link: None
         """Called after each handshake."""
         self.on_kept_out: Callable[[Link], None] = lambda link: None
@@ -92,7 +93,7 @@ class Wire(asyncio.DatagramProtocol):
 
     async def dial(self, routes: Iterable[Route], agent: bytes | None = None) -> Link | None:
         """Say hello along every route. Gives the first to answer, or only `agent` if that is named."""
-        if len(self._dialling) >= MAX_DIALS:
+        if len(self._dialling) >= MAX_DIALS or (agent and self.is_removed(agent)):
             return None
         session_id, routes = self._sealer.new_id(), list(routes)
         hello = self._sealer.seal_hello(
@@ -172,7 +173,7 @@ class Wire(asyncio.DatagramProtocol):
 
     async def _once_usable(self, link: Link) -> Link | None:
         until = self._loop.time() + ADMISSION_S
-        while not (link.usable or link.closed) and self._loop.time() < until:
+        while not (link.usable or link.closed or self.is_removed(link.agent)) and self._loop.time() < until:
             await asyncio.sleep(0.02)
         return link if link.usable else None
 

@@ -39,7 +39,7 @@ from node.sync.game_peers import GamePeers
 from node.sync.peer_services import PeerServices
 from node.tasks import Tasks, wait_for_event
 from zomes.api.errors import Refusal
-from zomes.api.events import Event, Rollback
+from zomes.api.events import Event, Removal, Rollback
 from zomes.api.game import OWNER, Person, SeatKind
 from zomes.api.keys import game_key
 from zomes.lobby.founding import Founding
@@ -149,10 +149,12 @@ class Runner:
         self.readiness = min(self.readiness, Readiness.CATCHING_UP)
         self._fell_behind.set()
 
-    def reload(self) -> None:
-        """After a change in whose entries count."""
+    def reload(self, *, removal: bool) -> None:
+        """After a change of stewards or, with `removal`, in whose entries count."""
         if self._game:
             self._load(self._game, self._clock.now())
+            if removal:
+                self._emit(Removal())
             self._wake()
 
     def close(self) -> None:

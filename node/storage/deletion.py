@@ -27,9 +27,9 @@ def delete_unlinked(db: Connection, entry: Entry) -> None:
     db.execute(shrink, (len(entry.raw), game_of(entry)))
 
 
-def delete_entries(db: Connection, game: bytes) -> None:
-    """All at once, which takes seconds for a large game."""
-    theirs = f"FROM entries WHERE game = {game_key(game)}"
+def delete_entries(db: Connection, games: Iterable[bytes]) -> None:
+    """All at once, which takes seconds in a large store, however many games go."""
+    theirs = f"FROM entries WHERE game IN ({', '.join(str(game_key(game)) for game in games)})"
     their_links = f"seq IN (SELECT seq {theirs})"
     db.execute(f"CREATE TEMP TABLE touched AS SELECT DISTINCT key FROM links WHERE {their_links}")
     db.execute(f"DELETE FROM links WHERE key IN touched AND {their_links}")

@@ -19,7 +19,8 @@ from node.storage.write_buffer import Filing
 from zomes.api.errors import Refusal
 from zomes.api.keys import anchor_key, game_key, lane_key, tag_key
 from zomes.api.network import NETWORK
-from zomes.api.schema import Waiting
+from zomes.api.schema import Rate, Waiting
+from zomes.lobby.founding import FOUNDING
 from zomes.registry import ENTRY_TYPES, validate
 
 log = logging.getLogger(__name__)
@@ -35,9 +36,8 @@ COMMIT_AFTER_S = 0.25  # What a crash loses of others' entries, repair brings ba
 
 @lru_cache(maxsize=2048)
 def _lane_filing(game: bytes, anchor: Anchor, kind: str, author: bytes, era: int) -> Filing:
-    if (entry_type := ENTRY_TYPES.get(kind)) is None:
-        raise Invalid("unknown type")
-    lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor), era)
+    entry_type = ENTRY_TYPES[kind]
+    lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor), 0 if entry_type.rate else era)
     return Filing(
         (game_key(game), anchor_key(anchor), lane), lane, entry_type.cell_ms * entry_type.keeps_heads
     )
@@ -54,10 +54,15 @@ def _filing_of(entry: Entry) -> Filing:
     return filing._replace(keys=(*filing.keys, tag_key(game, tag(entry)))) if tag else filing
 
 
+@lru_cache(maxsize=256)
+def _rate(kind: str, format_1: bool) -> Rate:
+    """Format 1 had no rates, and all that it stored must still travel."""
+    entry_type = ENTRY_TYPES[kind]
+    return (not format_1 and entry_type.rate) or Rate(MAX_PER_CELL, entry_type.cell_ms)
+
+
 def _cell_of(entry: Entry) -> tuple[int, int]:
-    cell_ms = ENTRY_TYPES[entry.type].cell_ms
-    start = entry.time - entry.time % cell_ms
-    return start, start + cell_ms
+    return _rate(entry.type, not entry.era).span_of(entry.time)
 
 
 class Replica:
@@ -92,8 +97,11 @@ class Replica:
         return self._failed_at is not None
 
     def counts(self, entry: Entry) -> bool:
-        """A removed key's entries are kept, since replays need them and repair must fall silent, but void."""
-        return not self.is_removed(entry.author)
+        """A removed key's entries are void, though kept: replays need them, and repair must fall silent.
+
+        A game that it founded stays, since others may have played there.
+        """
+        return not self.is_removed(entry.author) or entry.type == FOUNDING.name
 
     def get(self, wanted: bytes) -> Entry | None:
         if (entry := self._named.get(wanted)) is None and (raw := self.store.raw(wanted)):
@@ -107,7 +115,9 @@ class Replica:
         return entry
 
     def query(self, key: int, low: int = 0, high: int = END, newest: int = -1) -> list[Entry]:
-        return [self.load(raw) for _, _, raw in reversed(self.store.rows(key, low, high, newest).fetchall())]
+        """Oldest first, without those of unknown types."""
+        found = [self.load(raw) for _, _, raw in reversed(self.store.rows(key, low, high, newest).fetchall())]
+        return [entry for entry in found if entry.content is not None]
 
     def add_own(self, raw: bytes) -> Entry:
         """Store an entry signed here, safe from a crash by the time this returns."""
@@ -116,6 +126,7 @@ class Replica:
             filing = _filing_of(entry)
             if not self.store.vacant(filing.lane, *_cell_of(entry)) and self.store.has(entry.id):
                 return entry
+            self._check_own_rate(entry, filing.lane)
             # What the entry names must be as safe as it is, or a crash would leave it unreadable.
             if self._names_unsafe or self._failed_at or ENTRY_TYPES[entry.type].named:
                 self.store.add(entry, filing)
@@ -202,8 +213,18 @@ class Replica:
             self._commit_timer.cancel()
         self.store.rollback()
 
+    def _check_own_rate(self, entry: Entry, lane: int) -> None:
+        if rate := ENTRY_TYPES[entry.type].rate:
+            start, end = rate.span_of(entry.time)
+            if self.store.fingerprint(lane, position(start), position(end)).entries >= rate.most:
+                seconds = -((entry.time - end) // 1000)
+                wait = f"{seconds} s" if seconds < 120 else f"{-(-seconds // 60)} minutes"
+                raise Refusal(
+                    "RateLimited", f"A node may sign {rate.most:,} {rate.what}. Try again in {wait}."
+                )
+
     def _is_new(self, entry: Entry) -> bool:
-        return entry.type in ENTRY_TYPES and self.store.vacant(_lane_of(entry), *_cell_of(entry))
+        return self.store.vacant(_lane_of(entry), *_cell_of(entry))
 
     def _try_to_admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
         try:
@@ -246,10 +267,10 @@ class Replica:
 
     def _crowds_out(self, entry: Entry, lane: int) -> bool:
         """True if the entry will push another out of its cell. Raises Invalid if it is the one too many."""
-        cell = self.store.links(lane, *map(position, _cell_of(entry)))
-        if len(cell) < MAX_PER_CELL:
+        most, (low, high) = _rate(entry.type, not entry.era).most, map(position, _cell_of(entry))
+        if self.store.fingerprint(lane, low, high).entries < most:
             return False
-        last_kept = sorted(short for _, short in cell)[MAX_PER_CELL - 1]
+        last_kept = sorted(short for _, short in self.store.links(lane, low, high))[most - 1]
         if short_id(entry.id) > last_kept and not (
             entry.id in self._waiting and ENTRY_TYPES[entry.type].named
         ):
@@ -259,7 +280,7 @@ class Replica:
     def _thin_out(self, entry: Entry, lane: int) -> None:
         self.rejected["flood"] += 1
         cell = sorted(self.store.rows(lane, *map(position, _cell_of(entry))), key=lambda row: row[1])
-        for _, _, raw in cell[MAX_PER_CELL:]:
+        for _, _, raw in cell[_rate(entry.type, not entry.era).most :]:
             excess = self.load(raw)
             keys, named = _filing_of(excess).keys, ENTRY_TYPES[excess.type].named
             # It leaves what repair compares, but a flood must not erase what its author once attested.

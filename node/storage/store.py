@@ -270,10 +270,11 @@ class Store:
             "INSERT INTO games (id, own) VALUES (?, 1) ON CONFLICT (id) DO UPDATE SET own = 1", (game,)
         )
 
-    def delete(self, game: bytes) -> None:
+    def delete(self, *games: bytes) -> None:
         self.commit()
-        deletion.delete_entries(self.db, game)
-        self.forget(game)
+        deletion.delete_entries(self.db, games)
+        for game in games:
+            self.forget(game)
         self.db.commit()
 
     def forget(self, game: bytes) -> None:

@@ -111,7 +111,7 @@ async def test_forgeries_are_rejected_with_their_reason():
         "bad attestation",
         "bad anchor",
         "bad count",
-        "unknown type",
+        "stored",  # Of an unknown type, which a newer peer may know.
     ]
     assert forger.verdict(forger.vote()) == "stored", "a forged copy must not shadow the real entry"
 

@@ -16,7 +16,10 @@ HEADING = "Game          Network  Rules       Entries       Size  Last entry    
 
 def configure(parser: argparse.ArgumentParser) -> None:
     if parser.prog.endswith(" delete"):
-        parser.add_argument("game", metavar="ID", help="the game's id, or its start, as `games` lists it")
+        parser.add_argument(
+            "games", nargs="*", metavar="ID", help="a game's id, or its start, as `games` lists it"
+        )
+        parser.add_argument("--empty", action="store_true", help="every game in which nothing has happened")
     else:
         parser.add_argument("--json", action="store_true", help="print the list as one line of JSON")
     add_data_dir(parser)
@@ -25,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     folder = DataFolder(arguments.data_dir)
     if arguments.command == "delete":
-        _delete(folder, arguments.game)
+        _delete(folder, arguments.games, arguments.empty)
         return 0
     games = [_describe(game) for game in stored_games.stored_games(folder)]
     if arguments.json:
@@ -61,12 +64,20 @@ def _row(game: dict[str, Any]) -> str:
     ).rstrip()
 
 
-def _delete(folder: DataFolder, game_id: str) -> None:
+def _delete(folder: DataFolder, ids: list[str], empty: bool) -> None:
+    if not (ids or empty):
+        raise Problem("Name the games to delete, or give --empty. `panoptipong games` lists them.")
     try:
-        game, freed = stored_games.delete(folder, game_id)
+        games, freed = stored_games.delete(folder, ids, empty=empty)
     except FolderInUse as problem:
         raise Problem(
             f"A node is running in {folder.path}, so nothing was deleted. Stop it first."
         ) from problem
-    entries = counted(game.stored.entries, "entry", "entries")
-    print(f"Deleted game {game.stored.id.hex()[:ID_SHOWN]} and its {entries}, which freed {size(freed)}.")
+    entries = counted(sum(game.stored.entries for game in games), "entry", "entries")
+    if len(games) == 1:
+        game = games[0].stored.id.hex()[:ID_SHOWN]
+        print(f"Deleted game {game} and its {entries}, which freed {size(freed)}.")
+    elif games:
+        print(f"Deleted {len(games):,} games and their {entries}, which freed {size(freed)}.")
+    else:
+        print(f"There are no empty games in {folder.path}.")

@@ -28,6 +28,7 @@ from ui.commands.common import (
     stop_signal,
 )
 from ui.commands.inviting import invite_until
+from ui.commands.running_node import leave_address
 from ui.commands.terminal import background_output
 from ui.web.guests.logo import read_logo
 from ui.web.server.owner_access import OwnerAccess
@@ -151,6 +152,7 @@ async def _serve(options: Options, arguments: argparse.Namespace) -> None:
         stack.callback(options.folder.release)
         owners, *twins = bind_http(stack, arguments.http, DEFAULT_HTTP_PORT)
         access = OwnerAccess(owners, options.folder.path)
+        leave_address(options.folder, access.url, access.token)
         guests = None
         if arguments.crowd or arguments.crowd_url:
             chosen = None if arguments.crowd is _ANY_ADDRESS else arguments.crowd

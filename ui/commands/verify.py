@@ -14,6 +14,7 @@ from ui.commands.progress import ProgressBar, counted, date, tidy_up_when_termin
 
 MAX_MATCHES_LISTED = 10
 MAX_PLAYERS_LISTED = 30
+MAX_TYPES_LISTED = 5
 
 
 def add_file(parser: argparse.ArgumentParser) -> None:
@@ -46,6 +47,10 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     marks, matches, players = result["marks"], result["matches"], result["players"]
     names = result["teamNames"]
     yield f"Valid: {counted(result['entries'], 'entry', 'entries')}, with every signature and rule checked."
+    if unknown := result["unknown"]:
+        types = ", ".join(list(unknown)[:MAX_TYPES_LISTED]) + ", …" * (len(unknown) > MAX_TYPES_LISTED)
+        some = counted(sum(unknown.values()), "entry", "entries")
+        yield f"Unknown: {some} of types that this release lacks ({types}), checked for signatures only."
     yield ""
     yield f"Game      {result['game']}  {result['name']}".rstrip()
     yield f"Rules     {result['rules']['base']}, first to {result['rules']['points']}"

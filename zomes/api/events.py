@@ -74,6 +74,13 @@ class Unsay(Event):
 
 
 @dataclass(frozen=True)
+class Removal(Event):
+    """A steward has removed keys from the network, or undone that. Their seats and lines are void."""
+
+    type = "removal"
+
+
+@dataclass(frozen=True)
 class Hint(Event):
     type = "hint"
     name: str

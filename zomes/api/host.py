@@ -40,11 +40,17 @@ class Host(Protocol):
     async def fetch_links(self, anchor: Anchor, newest: int = -1) -> None:
         """Merge in what an anchor's holders in the DHT have."""
 
-    def get_links(self, anchor: Anchor, newest: int = -1) -> AsyncIterator[Entry]:
-        """An anchor's entries, oldest first, after fetching them."""
+    def get_links(self, anchor: Anchor, newest: int = -1, *, unknown: bool = False) -> AsyncIterator[Entry]:
+        """An anchor's entries, oldest first, after fetching them.
+
+        Those of removed keys are left out, but for foundings, and so are those of `unknown` types.
+        """
 
     async def finished_matches(self, game: bytes) -> list[FinishedMatch]:
         """Those whose results this node holds, newest first."""
+
+    def games_in_use(self) -> dict[bytes, int]:
+        """How many nodes have each game open, as far as this node knows without asking."""
 
     async def agents_in(self, game: bytes) -> set[bytes]:
         """Whose nodes have the game open, according to the DHT."""

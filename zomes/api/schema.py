@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from crdt.codec import Invalid
 from crdt.entry import Anchor, Entry
@@ -11,6 +11,7 @@ from zomes.api.game import OpenGame
 from zomes.api.host import Host
 
 Lookup = Callable[[bytes], Entry | None]
+HOUR_MS = 3_600_000
 
 
 class Waiting(Exception):
@@ -18,6 +19,19 @@ class Waiting(Exception):
 
     def __init__(self, entry_id: bytes) -> None:
         self.entry_id = entry_id
+
+
+class Rate(NamedTuple):
+    """So many entries in each span. Spans are counted from 1970, so every node draws the same lines."""
+
+    most: int
+    span_ms: int
+    what: str = ""
+    """Completes "A node may sign 50 …"."""
+
+    def span_of(self, time: int) -> tuple[int, int]:
+        start = time - time % self.span_ms
+        return start, start + self.span_ms
 
 
 @dataclass(frozen=True)
@@ -34,12 +48,14 @@ class EntryType:
     """Whether a newcomer needs the newest entry of each recent author's lanes, however old."""
     named: bool = False
     """Whether other entries name these, and so need them kept."""
+    rate: Rate | None = None
+    """For each lane. A node refuses to sign more, and of a peer's more keeps those with the lowest ids."""
 
     def to_json(self, entry: Entry) -> Any:
         """An EntryJson, with this type's own fields."""
         common = {
             "hash": entry.id.hex(),
-            "type": self.name,
+            "type": entry.type,
             "agentHash": entry.author.hex(),
             "time": entry.time,
         }

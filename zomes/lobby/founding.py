@@ -7,7 +7,7 @@ from crdt.entry import NO_GAME, Anchor, Entry
 from crdt.pong.rules import Rules, rules_from_wire
 from zomes.api.arguments import MAX_NAME_BYTES
 from zomes.api.host import Host
-from zomes.api.schema import EntryType, Lookup, Waiting, require_anchor
+from zomes.api.schema import HOUR_MS, EntryType, Lookup, Rate, Waiting, require_anchor
 
 GAMES = Anchor(NO_GAME, "games")
 
@@ -29,6 +29,7 @@ FOUNDING = EntryType(
     _read,
     lambda entry: {"name": entry.content.name, "rules": entry.content.rules.settings()},
     named=True,
+    rate=Rate(60, HOUR_MS, "new games in an hour"),
 )
 
 

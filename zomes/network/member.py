@@ -7,7 +7,7 @@ from crdt.entry import Anchor, Entry
 from crdt.pong.rules import Rules
 from zomes.api.arguments import MAX_NAME_BYTES
 from zomes.api.network import NETWORK
-from zomes.api.schema import EntryType, Lookup, require_anchor
+from zomes.api.schema import HOUR_MS, EntryType, Lookup, Rate, require_anchor
 
 MEMBERS = Anchor(NETWORK, "members")
 TICKET_BYTES = 20
@@ -25,4 +25,6 @@ def _read(entry: Entry, _: Rules, __: Lookup) -> SignIn:
     return SignIn(blob(ticket, "member", TICKET_BYTES), text(name, "name", MAX_NAME_BYTES))
 
 
-MEMBER = EntryType("member", _read, lambda entry: {"name": entry.content.name})
+MEMBER = EntryType(
+    "member", _read, lambda entry: {"name": entry.content.name}, rate=Rate(16, HOUR_MS, "names in an hour")
+)

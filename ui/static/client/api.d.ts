@@ -59,6 +59,8 @@ export interface Player {
   name: string;
   kind: PlayerKind;
   idle: boolean;
+  /** The start of its node's key, if another key uses the same name. */
+  key?: string;
 }
 
 export type Switch = "locked" | "hideNames" | "chat" | "showText" | "capSeats";
@@ -125,6 +127,8 @@ export interface ChatMessage {
   team?: Team | null;
   name: string;
   text: string;
+  /** As for a player. */
+  key?: string;
 }
 
 export interface Failure {
@@ -190,6 +194,17 @@ export interface ClientFrame {
 export interface RecentChat {
   seq: number;
   lines: ChatMessage[];
+}
+
+export interface Member {
+  agentHash: string;
+  name: string;
+  steward: boolean;
+  founder: boolean;
+  you: boolean;
+  online: boolean;
+  seats: number;
+  firstSeen: number;
 }
 
 export interface Invite {

@@ -1,7 +1,7 @@
 // The chat log and its form.
 
 import { request } from "../client/request.js";
-import { byId, element, setText, toast } from "./dom.js";
+import { byId, element, keyMarker, setText, toast } from "./dom.js";
 
 /** @import { ChatMessage, RecentChat } from "../client/api.js" */
 /** @import { Connection } from "../client/connection.js" */
@@ -12,8 +12,24 @@ const MOST_LINES = 60;
  * @param {Omit<ChatMessage, "text">} speaker
  * @param {string} text
  */
-export const chatLine = ({ name, team }, text) =>
-  element("li", { "data-team": team }, element("b", {}, element("bdi", {}, name)), element("bdi", {}, text));
+export const chatLine = ({ name, team, key }, text) =>
+  element(
+    "li",
+    { "data-team": team, "data-by": `${key} ${name}` },
+    element("b", {}, ...keyMarker(key), element("bdi", {}, name)),
+    element("bdi", {}, text),
+  );
+
+/**
+ * The oldest line of whoever has said most, so that a flood pushes out only itself.
+ * @param {HTMLElement} log
+ */
+function mostSpare(log) {
+  const lines = [...log.querySelectorAll("li")];
+  const said = lines.map((line) => lines.filter(({ dataset }) => dataset.by === line.dataset.by).length);
+  const most = Math.max(...said);
+  return lines[most > MOST_LINES / 2 ? said.indexOf(most) : 0];
+}
 
 /**
  * @param {ChatMessage} message
@@ -70,7 +86,7 @@ export function mountChat(connection) {
   function add(line) {
     const following = log.scrollHeight - log.scrollTop - log.clientHeight < 30;
     log.append(line);
-    while (log.children.length > MOST_LINES) log.children[0].remove();
+    while (log.children.length > MOST_LINES) mostSpare(log).remove();
     if (following) log.scrollTop = log.scrollHeight;
   }
 

@@ -68,6 +68,13 @@ export function element(tag, attributes = {}, ...children) {
 }
 
 /**
+ * The start of a key, which goes beside a name that another key uses too. No name can be made to look like it.
+ * @param {string | undefined} key
+ */
+export const keyMarker = (key) =>
+  key ? [element("code", { class: "key", title: "Another key uses this name too" }, key)] : [];
+
+/**
  * Writing the same text again would cost a layout and make screen readers repeat it.
  * @param {Element} target
  * @param {string | number} text

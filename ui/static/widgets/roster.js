@@ -1,6 +1,6 @@
 // A team's list of players, each with an identicon.
 
-import { element, penOf } from "./dom.js";
+import { element, keyMarker, penOf } from "./dom.js";
 
 /** @import { GameBlocks, Player, PlayerKind, Team, You } from "../client/api.js" */
 
@@ -27,13 +27,14 @@ function identicon(id) {
  * @param {Omit<Player, "kind"> & { kind?: PlayerKind }} player
  * @param {boolean} mine
  */
-function row({ id, name, kind, idle }, mine) {
+function row({ id, name, kind, idle, key }, mine) {
   const tag = mine ? "you" : kind === "bot" || kind === "filler" ? "bot" : idle ? "idle" : "";
   return element(
     "li",
     { class: `row ${mine ? "you" : ""} ${idle ? "idle" : ""}` },
     identicon(id),
     element("bdi", { class: "grow clip" }, name),
+    ...keyMarker(key),
     element("span", { class: "tag" }, tag),
   );
 }

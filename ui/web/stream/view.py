@@ -4,6 +4,7 @@ import time
 from time import monotonic
 
 import orjson
+from cachetools import LRUCache
 
 from node.api.game import GameApi
 from node.api.node import NodeApi
@@ -13,16 +14,19 @@ from ui.web.guests.host_settings import Room
 from ui.web.stream.clients import Client, Viewer, audience
 from ui.web.stream.feed import EventLog, StateBlocks
 from ui.web.stream.frames import Json
+from ui.web.stream.namesakes import Namesakes
 from ui.web.stream.recent_chat import RecentChat
 from ui.web.stream.show_blocks import ShowBlocks
-from zomes.api.events import ChatLine, Event, Hint, Join, Leave, Point, Unsay
+from zomes.api.events import ChatLine, Event, Hint, Join, Leave, Point, Removal, Unsay
 from zomes.api.game import OWNER, Person, SeatKind
 
 ROSTER_EVERY_S = 0.25
 OWNERS_ROSTER = 24
 GUESTS_ROSTER = 5
 """Names per team. Five of the longest, twice, leave a guest's whole state under 4 kB."""
+MAX_SPEAKERS = 512
 HIDDEN_NAME = "Player"
+PEOPLE = SeatKind.OWNER, SeatKind.GUEST
 UNNAMED_LEAVES_S = 3
 """After a removal: other halls hear a moment later that the seat has gone, and must not name it then."""
 NO_GAME: Json = dict.fromkeys(("game", *Scene.__annotations__, "roster"))
@@ -50,7 +54,10 @@ class GameView:
         # Numbers start from the time, so that a page from before a restart has missed them all.
         self.events = EventLog(time.time_ns() // 1_000_000)
         # Every event goes to every page, so in a crowd the counts must tell of most arrivals.
-        self._news = {"join": RateLimit(1, 64), "leave": RateLimit(1, 64), "chat": RateLimit(10, 64)}
+        self._news = {"join": RateLimit(1, 64), "leave": RateLimit(1, 64)}
+        self._chat_news: LRUCache[bytes, RateLimit] = LRUCache(MAX_SPEAKERS)
+        """For each key, so that one that floods drops only its own lines."""
+        self._namesakes = Namesakes()
         self._chat = RecentChat(game, self._recap)
         game.listeners.append(self._hear)
 
@@ -127,7 +134,9 @@ class GameView:
         if not self._room.settings.chat:
             return []
         safe = screen and not self._room.settings.show_text
-        return [self._masked(line) for line in self.recent_lines() if not safe or self._is_hosts(line)]
+        for line in (lines := self.recent_lines()):
+            self._namesakes.note(line.name, line.speaker[0])
+        return [self._masked(line) for line in lines if not safe or self._is_hosts(line)]
 
     def recent_lines(self) -> list[ChatLine]:
         return [line for line in self._chat.lines() if not self._is_removed(line)]
@@ -162,11 +171,17 @@ class GameView:
         people = sorted(
             self._game.seats.people(unnamed=False), key=lambda person: person.kind is SeatKind.GUEST
         )
-        return {side: [self._row(p) for p in people if p.side == side][:OWNERS_ROSTER] for side in "LR"}
+        shown = {side: [person for person in people if person.side == side][:OWNERS_ROSTER] for side in "LR"}
+        for person in (*shown["L"], *shown["R"]):
+            if person.kind in PEOPLE:
+                self._namesakes.note(person.name, person.agent)
+        return {side: list(map(self._row, few)) for side, few in shown.items()}
 
     def _row(self, person: Person) -> Json:
-        hidden = self._room.settings.hide_names and person.kind in (SeatKind.OWNER, SeatKind.GUEST)
+        hidden = self._room.settings.hide_names and person.kind in PEOPLE
         row = {"id": shown_id(person.agent, person.id), "name": HIDDEN_NAME if hidden else person.name}
+        if person.kind in PEOPLE and not hidden:
+            row |= self._namesakes.marker(person.name, person.agent)
         return row | {"kind": person.kind.value, "idle": person.idle}
 
     def _own_block(self, viewer: Viewer) -> bytes:
@@ -185,15 +200,27 @@ class GameView:
 
     def _masked(self, event: Event) -> Json:
         data = event.to_json()
-        return data | {"name": HIDDEN_NAME} if self._room.settings.hide_names and "name" in data else data
+        if self._room.settings.hide_names and "name" in data:
+            return data | {"name": HIDDEN_NAME}
+        return (
+            data | self._namesakes.marker(event.name, event.speaker[0])
+            if isinstance(event, ChatLine)
+            else data
+        )
 
     def _hear(self, event: Event) -> None:
+        if isinstance(event, Removal):
+            self._namesakes.clear()
+            return self.take_back_text()
         if isinstance(event, Unsay):
             return self.take_back_text()
         if isinstance(event, ChatLine):
             self._chat.told(event)
             if not self._room.settings.chat or self._is_removed(event):
                 return
+            if not self._chat_news.setdefault(event.speaker[0], RateLimit(10, 100)).take(monotonic()):
+                return
+            self._namesakes.note(event.name, event.speaker[0])
         if isinstance(event, Leave) and event.kind == SeatKind.GUEST and monotonic() < self._name_leaves_from:
             return
         if event.type in self._news and not self._news[event.type].take(monotonic()):
