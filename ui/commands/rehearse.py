@@ -35,8 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    guests, seconds = arguments.guests, arguments.seconds
-    if not 1 <= guests <= (most := make_room()):
+    guests, seconds, most = arguments.guests, arguments.seconds, make_room()
+    if not 1 <= guests <= most:
         raise Problem(
             f"--guests must be from 1 to {most:,}, which this machine's limit on open files allows."
         )
@@ -47,9 +47,10 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         report = run_async(rehearse(arguments.url, guests, seconds))
     except (TurnedBack, OSError, ValueError, aiohttp.ClientError) as error:
-        raise Problem(
-            f"No phone could get in. {cause_of(error)} Give the whole address in the QR code, in quotes."
-        ) from error
+        advice = " Give the whole address in the QR code, in quotes." * isinstance(
+            error, TurnedBack | ValueError
+        )
+        raise Problem(f"No phone could get in. {cause_of(error)}{advice}") from error
     print(json.dumps(report.to_json()) if arguments.json else "\n".join(report.lines()))
     return int(any(report.problems()))
 

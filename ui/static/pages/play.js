@@ -45,6 +45,7 @@ function press(move) {
 
 connection.on("connection", () => {
   if (!connection.online) held = null;
+  if (connection.dismissal) court.showOwn(null, 0);
 });
 connection.on("change", (changed, state) => {
   if (!state.you || !state.game) return;

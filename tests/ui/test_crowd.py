@@ -1,0 +1,104 @@
+"""What a crowd is sent, and how often; and the pretend phones that find out."""
+
+import random
+from itertools import pairwise
+
+import aiohttp
+import pytest
+
+from tests.ui.harness import BRISK, until
+from ui.cli import main
+from ui.commands.rehearse import rehearse
+from ui.rehearsal.crowd import Service
+from ui.rehearsal.report import Report
+from ui.web.stream.compact import AID, MOTION
+from ui.web.stream.pacer import AT_ONCE, Pacer
+
+TICK_S = 0.033
+
+
+@pytest.mark.parametrize("pressing", ["never", "evenly", "at random"])
+def test_no_phone_of_nine_thousand_waits_300_ms_and_none_is_flooded(pressing):
+    pacer, phones, chance, ticks = Pacer(), range(9000), random.Random(1), 90
+    served = [[0.0] for _ in phones]
+    for phone in phones:
+        pacer.add(phone, 0)
+    for tick in range(1, ticks + 1):
+        now = tick * TICK_S
+        presses = {"never": (), "evenly": phones[tick % 15 :: 15], "at random": chance.sample(phones, 600)}
+        for phone in presses[pressing]:
+            pacer.acknowledged(phone, now - TICK_S / 2)
+            served[phone].append(now - TICK_S / 2)
+        pacer.accrue(TICK_S)
+        while True:
+            for phone in (due := pacer.take(now)):
+                served[phone].append(now)
+            if len(due) < AT_ONCE:
+                break
+    assert max(b - a for times in served for a, b in pairwise([*times, now])) < 0.28
+    per_second = sum(len(times) - 1 for times in served) / len(phones) / now
+    assert 4.1 < per_second < (5.5 if pressing == "at random" else 4.5)
+
+
+async def test_a_compact_socket_follows_the_same_state_and_acknowledges_in_binary(venue):
+    host = await venue.host({"base": "classic", "turn_ms": 100})
+    guest = await host.guest("Ada")
+    socket = await guest.session.ws_connect(f"{guest.base}/ws?compact=1")
+    assert (await socket.receive_json())["event"] == "pong/state"
+    for _ in range(50):  # An answer is JSON whenever more than the motion has changed.
+        await until(lambda: not host.api.current.queue.is_busy(guest.state["you"]["id"]))
+        await socket.send_json({"event": "pong/vote", "data": {"move": 1}})
+        async for message in socket:
+            binary = message.type is aiohttp.WSMsgType.BINARY
+            if len(message.data) > MOTION.size if binary else "aid" in message.json():
+                break
+        if binary:
+            break
+    assert (
+        AID.unpack(message.data[MOTION.size :])[0]
+        == host.channel.presence.viewers[guest.state["you"]["id"]].aid
+    )
+    await until(lambda: not host.api.current.queue.is_busy(guest.state["you"]["id"]))
+    paddles = await until(lambda: guest.state["paddles"]["L"] > 50 and guest.state["paddles"])
+    async for message in socket:
+        if message.type is aiohttp.WSMsgType.BINARY and MOTION.unpack_from(message.data)[4] > 50:
+            break
+    assert MOTION.unpack_from(message.data)[5] == paddles["R"]
+
+
+async def test_a_rehearsal_plays_a_match_and_leaves_no_seat(venue):
+    host = await venue.host(BRISK | {"points": 1})
+    report = await rehearse(host.guest_url, 20, None)
+    assert (report.joined, report.matches, report.dropped) == (20, 1, 0)
+    await until(lambda: not len(host.seats))
+
+
+async def test_a_phone_gets_its_states_in_under_80_bytes_each(venue):
+    host = await venue.host({})
+    assert (await rehearse(host.guest_url, 4, 2.5)).service.state_bytes < 80
+
+
+async def test_a_rehearsal_says_why_phones_were_refused(venue):
+    host = await venue.host({"max_seats": 2})
+    assert "seats on the team are taken" in next((await rehearse(host.guest_url, 6, 0.1)).problems())
+    await host.act("set", locked=True)
+    assert "has locked this room" in "\n".join((await rehearse(host.guest_url, 6, 0.1)).lines())
+
+
+@pytest.mark.parametrize(
+    ("service", "dropped", "words"),
+    [
+        (Service(20, 280), 0, "will cope"),
+        (Service(900, 280), 0, "too slowly"),
+        (Service(20, 900), 0, "ball will stall"),
+        (Service(20, 280), 3, "3 lost their connection"),
+    ],
+)
+def test_the_verdict(service, dropped, words):
+    report = Report(600, joined=600, dropped=dropped, in_play=True, service=service)
+    assert words in "\n".join(report.lines()) and report.to_json()["copes"] == (words == "will cope")
+
+
+@pytest.mark.parametrize("arguments", [["pong.example.org"], ["http://"], ["http://127.0.0.1", "--guests=0"]])
+def test_rehearse_refuses_what_it_cannot_use(arguments, capsys):
+    assert main(["rehearse", *arguments]) == 1 and capsys.readouterr().err.count("\n") == 1
