@@ -33,6 +33,7 @@ class Clock:
         self.on_doubt: Callable[[], None] = lambda: None
         self.on_step: Callable[[], None] = lambda: None
         self._trusted = False
+        self._doubted_ms = 0
         self._awake: tuple[int, float] | None = None
         self._samples: dict[bytes, Sample] = {}
 
@@ -57,6 +58,8 @@ class Clock:
 
     def sample(self, agent: bytes, shared_ms: int | None, machine_ms: int, round_trip_ms: float) -> None:
         """Take in a peer's readings, which are half a round trip old, give or take as much again."""
+        if self._wall_ms() - round_trip_ms < self._doubted_ms - STEP_MS:
+            return  # The answer waited out a stall here, so its age is unknown.
         then = round(self._wall_ms() - round_trip_ms / 2)
         shared = None if shared_ms is None else shared_ms - then
         self._samples[agent] = Sample(shared, machine_ms - then, round_trip_ms / 2)
@@ -97,7 +100,7 @@ class Clock:
             self.doubt()
 
     def doubt(self) -> None:
-        self._trusted = False
+        self._trusted, self._doubted_ms = False, self._wall_ms()
         self._samples.clear()
         self.on_doubt()
 

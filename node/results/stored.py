@@ -51,6 +51,7 @@ class StoredResults:
         read = self._read.setdefault(game, _ReadSoFar(game, founding.content.rules))
         key = anchor_key(results_anchor(game))
         if (fingerprint := self._store.fingerprint(key)) != read.fingerprint:
+            self._replica.commit()  # What has been listed must survive a crash.
             unread = [link for link in self._store.links(key) if link not in read.links]
             for start in range(0, len(unread), PAGE_ROWS):
                 page = [link for link in unread[start : start + PAGE_ROWS] if link not in read.links]

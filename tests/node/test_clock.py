@@ -38,3 +38,14 @@ def test_uneven_delays_do_not_ratchet_it_upwards():
         there, back = random.randrange(200), random.randrange(200)
         clocks[0].sample(b"a", clocks[1].now() - back, clocks[1].now() - back, there + back)
     assert [clock.now() for clock in clocks] == [10 * HOUR] * 2
+
+
+def test_an_answer_that_waited_out_a_stall_does_not_set_the_clock_back():
+    wall = [10 * HOUR]
+    clock = Clock(lambda: wall[0])
+    clock.trusted = True
+    clock.notice_jump(0)
+    wall[0] += 11_000
+    clock.notice_jump(11)
+    clock.sample(b"a", 10 * HOUR, 10 * HOUR, 11_000)
+    assert (clock.now(), clock.trusted) == (wall[0], False)

@@ -5,6 +5,7 @@ from node.sim.checks.check import Check
 from node.sim.cluster import Machine
 from node.sim.run_state import RunState
 from node.storage.store import Store
+from zomes.api.errors import Refusal
 from zomes.api.keys import anchor_key
 from zomes.voting.result import results_anchor
 
@@ -18,15 +19,18 @@ class Results(Check):
         self._owed: dict[Store, Scores] = {}
         self._looked: dict[Machine, object] = {}
 
+    def started(self, machine: Machine) -> None:
+        self._owed.setdefault(machine.store, {})
+
     def moved(self, machine: Machine, settled: Mark, shown: Mark) -> None:
         rally, rules = settled.rally, self.run.scenario.rules
         if settled.ends_match(rules) and (winner := rally.winner(rules)) is not None:
-            self._owed.setdefault(machine.store, {})[settled.id] = rally.score_left, rally.score_right, winner
+            self._owed[machine.store][settled.id] = rally.score_left, rally.score_right, winner
 
     async def look(self, live: list[Machine]) -> None:
         key = anchor_key(results_anchor(self.run.game))
         for machine in live:
-            state = machine.node, machine.store.count(key), len(self._owed.get(machine.store, ()))
+            state = machine.node, machine.store.count(key), len(self._owed[machine.store])
             if state != self._looked.get(machine):
                 self._looked[machine] = state
                 await self._listed(machine)
@@ -39,9 +43,21 @@ class Results(Check):
                 self.run.broke(
                     "finished", f"node {machine.number} never got {lacking} of the others' matches"
                 )
+        # A replay needs its votes, which can be lost with a disk.
+        if every and set(self._owed) == {m.store for m in honest} and not self.run.cheaters:
+            await self._replay(self.run.random.choice(honest), self.run.random.choice(sorted(every)))
+
+    async def _replay(self, machine: Machine, match: bytes) -> None:
+        replays = machine.api.replays(machine.game)
+        try:
+            outline = await machine.context.run(machine.node.tasks.spawn, replays.outline(match))
+        except Refusal:
+            outline = {"whole": False}
+        if not outline["whole"]:
+            self.run.broke("finished", f"node {machine.number} cannot replay the whole of a finished match")
 
     async def _listed(self, machine: Machine) -> Scores:
-        owed, node = self._owed.setdefault(machine.store, {}), machine.node
+        owed, node = self._owed[machine.store], machine.node
         before = dict(owed)
         listed = {
             match.mark.id: (match.mark.rally.score_left, match.mark.rally.score_right, match.winner)

@@ -1,17 +1,23 @@
 """The checks of a game's whole life must each fail when the code that they guard is broken."""
 
+import asyncio
+
 import pytest
 
 from crdt.consensus.forks import Forks
 from node import clock
+from node.archive.match_frames import MatchFrames
 from node.dht.replication import Replication
 from node.results.book import ResultBook
 from node.runner import game_state
 from node.runner.moment import Moment
 from node.runner.result_signer import ResultSigner
+from node.sim.cluster import Cluster
 from node.sim.scenario import Evening, Scenario
+from node.sim.scenario_file import read_scenario
 from node.sync.lasting import LastingEntries
-from tests.node.sim.helpers import broke, fault, nothing, run
+from tests.conftest import virtually
+from tests.node.sim.helpers import add_bots, broke, fault, gather, nothing, run
 from zomes.api.keys import game_key
 
 pytestmark = pytest.mark.usefixtures("little_patience")
@@ -80,3 +86,25 @@ def test_three_cheaters_of_five_are_not_called_a_minority():
         and "no-claim: cheaters and nodes with faults were 3 of 5" in figures["waived"]
     )
     assert run("false-point", seconds=4)["waived"] == []
+
+
+def test_a_replay_without_its_play_breaks_finished(monkeypatch):
+    monkeypatch.setattr(MatchFrames, "whole", False)
+    assert broke(run("evenings"), "cannot replay")
+
+
+@virtually
+async def test_a_result_that_was_listed_a_moment_ago_survives_a_crash():
+    cluster = Cluster(latency_ms=10)
+    (host,) = await gather(cluster, 1, read_scenario("evenings").rules)
+    add_bots([host])
+    await asyncio.sleep(20)
+    host.quit()
+    cluster.skipped_ms += 3_600_000
+    host.start()
+    newcomer, game = cluster.join(host), host.runner.id
+    while len(listed := await newcomer.node.host.finished_matches(game)) < 2:
+        await asyncio.sleep(0.005)
+    newcomer.crash()
+    host.crash()
+    assert await newcomer.start().node.host.finished_matches(game) == listed
