@@ -24,7 +24,7 @@ from node.archive.recording import Layout, Recording
 from node.archive.worker_pool import WorkerPool, usable_cores
 from node.errors import Problem
 from node.results.book import ResultBook
-from node.results.format_1 import of_finished_matches, signature_of
+from node.results.format_1 import of_finished_matches, signatures_of
 from node.storage.positions import EARLY_MS
 from zomes.api.results import FinishedMatch
 from zomes.api.schema import Waiting
@@ -154,8 +154,9 @@ def _count_votes(
 
 def _finished_matches(recording: Recording, records: Records) -> list[FinishedMatch]:
     game = recording.game
-    old = filter(None, map(recording.get, of_finished_matches(records.old_attestations)))
-    signatures = records.signatures + [signature_of(attestation, game, recording) for attestation in old]
+    signatures = list(records.signatures)
+    for ids in of_finished_matches(records.old_attestations):
+        signatures += signatures_of(map(recording.get, ids), game, recording)
     signed = {signature.mark.id for signature in signatures}
     # The export may have come between a match's last point and its result.
     unsigned = (end for end in Lineage(game).match_ends() if end.id not in signed)

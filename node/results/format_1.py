@@ -42,8 +42,8 @@ class OldAttestation(NamedTuple):
         return OldAttestation(entry.id, entry.time, entry.author, mark.id, parent, mark.ends_match(rules))
 
 
-def of_finished_matches(attestations: Iterable[OldAttestation]) -> list[bytes]:
-    """The ids of each node's first attestation of a last mark that stood, or was played on from."""
+def of_finished_matches(attestations: Iterable[OldAttestation]) -> list[list[bytes]]:
+    """For each last mark that stood, or was played on from, the ids of each node's first attestation."""
     children: defaultdict[bytes, list[OldAttestation]] = defaultdict(list)
     ends: defaultdict[bytes, dict[bytes, OldAttestation]] = defaultdict(dict)
     for attestation in sorted(attestations, key=lambda a: (a.time, a.id)):
@@ -59,11 +59,20 @@ def of_finished_matches(attestations: Iterable[OldAttestation]) -> list[bytes]:
             if rival.mark != mark and abs(rival.time - first.time) < SAME_MOMENT_MS
         }
         if mark in children or len(backers) > len(rivals):
-            found += [attestation.id for attestation in backers.values()]
+            found.append([attestation.id for attestation in backers.values()])
     return found
 
 
-def signature_of(attestation: Entry, game: GameState, entries: EntrySource) -> Signature:
+def signatures_of(
+    attestations: Iterable[Entry | None], game: GameState, entries: EntrySource
+) -> list[Signature]:
+    """Those who attested a match's last mark together are taken to have seen each other."""
+    alone = [_signature_of(attestation, game, entries) for attestation in attestations if attestation]
+    lineups = [lineup for signature in alone for lineup in signature.own]
+    return [s._replace(others=tuple(other for other in lineups if other.agent != s.agent)) for s in alone]
+
+
+def _signature_of(attestation: Entry, game: GameState, entries: EntrySource) -> Signature:
     end, agent = attestation.content.mark, attestation.author
     ended_ms, own, owners_team = end.turn * game.rules.turn_ms, [], None
     for team in TEAMS if attestation.time - ended_ms < SAME_MOMENT_MS else ():
@@ -92,10 +101,12 @@ async def _sign_for(founding: Entry, replica: Replica, signer: Signer) -> None:
         attestations += [OldAttestation.of(e, game.rules) for e in map(replica.load, page) if not e.era]
         await asyncio.sleep(0)
     time = 0
-    for attestation in filter(None, map(replica.get, of_finished_matches(attestations))):
-        held = entries.held(tag_key(game.id, result_tag(attestation.content.mark)))
-        time = max(attestation.time, time + 1)
-        if all(entry.content.agent != attestation.author for entry in held):
-            body = signature_of(attestation, game, entries).to_wire()
-            signer.commit(results_anchor(game.id), RESULT.name, body, time)
-        await asyncio.sleep(0)
+    for ids in of_finished_matches(attestations):
+        for signature in signatures_of(map(replica.get, ids), game, entries):
+            held = entries.held(tag_key(game.id, result_tag(signature.mark)))
+            time = max(signature.mark.turn * game.rules.turn_ms, time + 1)
+            # What others have passed on need not be passed on again, but a node's own word counts for more.
+            signed = (e for e in held if signature.agent != signer.agent or e.author == signer.agent)
+            if all(entry.content.agent != signature.agent for entry in signed):
+                signer.commit(results_anchor(game.id), RESULT.name, signature.to_wire(), time)
+            await asyncio.sleep(0)

@@ -8,6 +8,7 @@ from crdt.pong.rules import RECENT_MS
 from crdt.pong.tallies import Vote
 from node.runner.game_state import GameState
 from node.runner.moment import Moment
+from node.runner.roster import Roster
 from node.runner.seats import Seats
 from node.runner.signing import Signer
 from zomes.api.game import OWNER
@@ -20,8 +21,8 @@ MAX_UNSETTLED = 16
 
 
 class ResultSigner:
-    def __init__(self, signer: Signer, moment: Moment, seats: Seats) -> None:
-        self._signer, self._moment, self._seats = signer, moment, seats
+    def __init__(self, signer: Signer, moment: Moment, seats: Seats, roster: Roster) -> None:
+        self._signer, self._moment, self._seats, self._roster = signer, moment, seats, roster
         self._votes: dict[bytes, CastVote] = {}
         """Each author's last, since the last result."""
         self._unsettled: dict[bytes, Signature] = {}
@@ -55,29 +56,41 @@ class ResultSigner:
             for author, cast in self._votes.items()
             if _is_of(cast.vote, end, started // game.rules.turn_ms)
         }
-        saw_it = game.now - end.turn * game.rules.turn_ms < RECENT_MS
         own = tuple(
             Lineup(agent, team.team, team.counts.people, team.membership(False).name)
             for team in self._seats.teams
-            if team.counts.people and (agent in played or (saw_it and team.counts.active))
+            if team.counts.people and (agent in played or (_is_fresh(game, end) and team.counts.active))
         )
         owner = self._seats.person(OWNER)
         side = side_of_node(own, owner.team if owner and owner.team in [line.team for line in own] else None)
+        return Signature(end, started, agent, side, own, self._others(game, end, played))
+
+    def _others(self, game: GameState, end: Mark, played: dict[bytes, CastVote]) -> tuple[Lineup, ...]:
+        """Those who stopped first come first: they are the likeliest not to sign for themselves."""
         since = end.turn - game.rules.turns(PRESENT_MS)  # Whoever played on an earlier evening did not leave.
-        others = sorted((c for c in played.values() if c.vote.turn > since), key=lambda cast: cast.vote.turn)
-        # Those who stopped first come first: they are the likeliest not to sign for themselves.
-        lineups = (Lineup(c.vote.author, c.vote.team, c.membership.people, c.membership.name) for c in others)
-        return Signature(end, started, agent, side, own, tuple(p for p in lineups if p.agent != agent))
+        by_age = sorted(played.values(), key=lambda cast: cast.vote.turn)
+        seats = {cast.vote.author: cast.membership for cast in by_age if cast.vote.turn > since}
+        if _is_fresh(game, end):
+            seats |= {agent: membership for agent, membership in self._roster.present if membership.active}
+        seats.pop(self._signer.agent, None)
+        return tuple(Lineup(agent, m.team, m.people, m.name) for agent, m in seats.items())
 
     def _sign(self, game: GameState, signature: Signature) -> None:
         end = signature.mark
         held = self._moment.held(tag_key(game.id, result_tag(end)))
         # One who only watched signs only so that the match is not lost.
-        if not held or (signature.own and all(entry.content.agent != signature.agent for entry in held)):
+        if not held or (
+            signature.own and all(e.author != signature.agent or e.content.passed_on for e in held)
+        ):
             started = min(signature.started, game.started_ms(end))  # More marks may have come since.
             body = signature._replace(started=started).to_wire()
             self._signer.commit(results_anchor(game.id), RESULT.name, body)
         self._votes = {author: cast for author, cast in self._votes.items() if cast.vote.turn > end.turn}
+
+
+def _is_fresh(game: GameState, end: Mark) -> bool:
+    """Whether those who are seated now were so at the match's end."""
+    return game.now - end.turn * game.rules.turn_ms < RECENT_MS
 
 
 def _is_of(vote: Vote, end: Mark, first_turn: int) -> bool:

@@ -92,7 +92,7 @@ class Runner:
         self.show = Show(game, self.game, signer, self.seats, self.queue, self.peers, self._store)
         self.waiting = WaitingTallies(game, network.rpc, self.peers, self.roster, self.seats, self.moment)
         self._attester = Attester(signer)
-        self._results = ResultSigner(signer, self.moment, self.seats)
+        self._results = ResultSigner(signer, self.moment, self.seats, self.roster)
         self._past = OwnPast(game, signer, self.moment)
         self._played: Mark | None = None  # Where this node's play stood when the game was opened.
         self._catch_up = CatchUp(game, network, self.peers, tasks, self._wants)

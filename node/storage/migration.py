@@ -1,11 +1,12 @@
 """Brings a store of format 1 up to date. It is one transaction, so a kill leaves the old store as it was."""
 
-from sqlite3 import Connection
+from sqlite3 import Connection, OperationalError
 from zlib import crc32
 
 import cbor2
 
 from crdt.entry import parse
+from node.errors import Problem
 from node.storage import lanes
 from node.storage.positions import TIME_SHIFT
 
@@ -22,6 +23,22 @@ _LANES = (
 
 
 def from_format_1(db: Connection) -> None:
+    """Raises Problem while another program has the store open: 0.1.0 could not write to it again."""
+    db.execute("PRAGMA locking_mode=EXCLUSIVE")
+    try:
+        _migrate(db)
+    except OperationalError as error:
+        db.close()  # It may hold part of the lock.
+        if getattr(error, "sqlite_errorname", "") != "SQLITE_BUSY":
+            raise
+        raise Problem(
+            "This data folder is of Panoptipong 0.1.0, and in use. Stop that node first."
+        ) from error
+    db.execute("PRAGMA locking_mode=NORMAL")
+    db.execute("PRAGMA user_version").fetchall()  # The lock goes only with the next read.
+
+
+def _migrate(db: Connection) -> None:
     with db:
         db.execute("BEGIN IMMEDIATE")
         if db.execute("PRAGMA user_version").fetchone() != (1,):

@@ -140,9 +140,13 @@ class Crowd:
             if player.rally != mark.rally_id:
                 player.rally, player.attestation = mark.rally_id, attestation
         if mark.ends_match(self._rules):
-            for number, player in enumerate(self._players, 1):
-                seat = Lineup(bytes(player.key.verify_key), player.team, 1, f"Player {number}")
-                result = Signature(mark, self._started_ms, seat.agent, player.team, (seat,))
+            seats = [
+                Lineup(bytes(p.key.verify_key), p.team, 1, f"Player {n}")
+                for n, p in enumerate(self._players, 1)
+            ]
+            for player, seat in zip(self._players, seats, strict=True):
+                others = tuple(other for other in seats if other != seat)
+                result = Signature(mark, self._started_ms, seat.agent, player.team, (seat,), others)
                 self.commit(player.key, results_anchor(self.game), now, RESULT.name, result.to_wire())
             self._started_ms = mark.rally.start * self._rules.turn_ms
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, TypedDict
 
-from crdt.pong.court import LEFT, RIGHT, TEAMS
+from crdt.pong.court import TEAMS
 from crdt.pong.marks import Mark
 from zomes.api.values import AgentHash, Hash, Team
 
@@ -58,11 +58,8 @@ class FinishedMatch(NamedTuple):
     """For each of the players."""
     left: list[Lineup]
     """Those who were seen playing, and did not sign as players."""
-
-    @property
-    def ranked(self) -> bool:
-        """Anyone can sign an invented match, so it counts only if keys on both sides did."""
-        return {LEFT, RIGHT} <= set(self.sides.values())
+    ranked: frozenset[bytes]
+    """The players for whom it counts."""
 
     def to_json(self) -> MatchJson:
         rally = self.mark.rally
@@ -75,7 +72,7 @@ class FinishedMatch(NamedTuple):
             "scoreL": rally.score_left,
             "scoreR": rally.score_right,
             "winner": TEAMS[self.winner],
-            "ranked": self.ranked,
+            "ranked": bool(self.ranked),
             "players": list(map(_lineup_json, self.players)),
             "left": list(map(_lineup_json, self.left)),
         }

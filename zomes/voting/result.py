@@ -31,6 +31,13 @@ class Signature(NamedTuple):
     """Who else it saw playing, as many as fit."""
     attestation: bytes | None = None
     """Format 1 had no results. For its matches, the agent's attestation of the mark, passed on by anyone."""
+    saw_more: bool = False
+    """Whether it saw others who did not fit."""
+    passed_on: bool = False
+    """Whether the entry's author is not the agent."""
+
+    def saw(self, agent: bytes) -> bool:
+        return self.saw_more or any(other.agent == agent for other in self.others)
 
     def to_wire(self) -> list[Any]:
         others: list[Any] = []
@@ -41,7 +48,7 @@ class Signature(NamedTuple):
             if (room := room - len(encode(lineup))) < 0:
                 break
             others.append(lineup)
-        return body
+        return [*body, int(self.saw_more or len(others) < len(self.others))]
 
 
 def results_anchor(game: bytes) -> Anchor:
@@ -79,7 +86,7 @@ def _attester(entry: Entry, attestation: bytes, mark: Mark, lookup: Lookup) -> b
 
 def _read(entry: Entry, rules: Rules, lookup: Lookup) -> Signature:
     require_anchor(entry, results_anchor(entry.anchor.game))
-    mark, started, side, own, others, attestation = array(entry.body, "result", 6)
+    mark, started, side, own, others, attestation, saw_more = array(entry.body, "result", 7)
     mark, agent = mark_from_wire(mark, rules), entry.author
     if not mark.ends_match(rules) or mark.turn * rules.turn_ms > MAX_TIME:
         raise Invalid("bad result")
@@ -93,6 +100,8 @@ def _read(entry: Entry, rules: Rules, lookup: Lookup) -> Signature:
         tuple(_lineup(rules, agent, *array(lineup, "result", 3)) for lineup in array(own, "result", 0, 2)),
         tuple(_lineup(rules, *array(other, "result", 4)) for other in array(others, "result", 0, MAX_OTHERS)),
         attestation,
+        bool(integer(saw_more, "result", 0, 1)),
+        agent != entry.author,
     )
     teams = {lineup.team for lineup in signature.own}
     if len(teams) < len(signature.own) or signature.side not in (None, *teams):

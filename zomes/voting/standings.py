@@ -14,10 +14,10 @@ def finished_match(game: bytes, rules: Rules, signatures: list[Signature]) -> Fi
     mark = signatures[0].mark
     winner = mark.rally.winner(rules)
     assert winner is not None
-    # Of a key's own signatures the worst for it stands, so that it gains nothing by signing again.
+    # A key gains nothing by signing again, and loses nothing by what others pass on in its name.
     best_first = sorted(
         (signature for signature in signatures if signature.own),
-        key=lambda s: (s.attestation is None, s.side != winner, s.side is not None, s.own),
+        key=lambda s: (not s.passed_on, (s.side == winner) == s.passed_on, s.side is not None, s.own),
     )
     playing = {signature.agent: signature for signature in best_first}
     seen = sorted(lineup for signature in signatures for lineup in signature.others)
@@ -31,6 +31,18 @@ def finished_match(game: bytes, rules: Rules, signatures: list[Signature]) -> Fi
         sorted((lineup for s in playing.values() for lineup in s.own), key=lambda p: (p.team, p.agent)),
         {agent: signature.side for agent, signature in playing.items()},
         list({lineup.agent: lineup for lineup in seen if lineup.agent not in playing}.values()),
+        frozenset(agent for agent, signature in playing.items() if _had_an_opponent(signature, best_first)),
+    )
+
+
+def _had_an_opponent(ours: Signature, signatures: list[Signature]) -> bool:
+    """Anyone can sign anything, so a match counts for a key only if it and an opponent each saw the other."""
+    return any(
+        theirs.side not in (None, ours.side)
+        and theirs.agent != ours.agent
+        and ours.saw(theirs.agent)
+        and theirs.saw(ours.agent)
+        for theirs in signatures
     )
 
 
@@ -45,14 +57,12 @@ def standings(newest_first: Iterable[FinishedMatch]) -> list[StandingJson]:
         return rows[agent]
 
     for match in newest_first:
-        for agent, team, _, name in match.players if match.ranked else ():
+        for agent, team, _, name in match.players:
             side = match.sides[agent]
-            if team == (LEFT if side is None else side):
+            if agent in match.ranked and team == (LEFT if side is None else side):
                 (line := row(agent, name))["played"] += 1
                 line["won"] += side == match.winner
                 line["lost"] += side == 1 - match.winner
         for lineup in match.left:
             row(lineup.agent, lineup.name)["left"] += 1
-    return sorted(
-        rows.values(), key=lambda line: (-line["won"], line["lost"] + line["left"], line["agentHash"])
-    )
+    return sorted(rows.values(), key=lambda line: (-line["won"], line["lost"], line["agentHash"]))

@@ -27,6 +27,7 @@ from tests.node.results.helpers import (
 from tests.node.sim.helpers import call, gather
 from zomes.api.errors import Refusal
 from zomes.api.results import Lineup
+from zomes.voting import result
 from zomes.voting.result import RESULT, Signature, results_anchor
 
 LONGER = replace(QUICK, points=4)
@@ -305,3 +306,30 @@ async def test_whoever_played_only_on_an_earlier_evening_has_not_left():
     await finish(ann)
     (match,) = await call(ann, "getMatches")
     assert match["left"] == [] and match["ended"] - match["started"] > 24 * HOUR_MS
+
+
+@pytest.mark.parametrize("players", [1, 2])
+@virtually
+async def test_a_stranger_who_signs_a_real_match_later_changes_nobodys_standing(players):
+    cluster = Cluster(latency_ms=10)
+    ann = cluster.found(QUICK, fills=True)
+    *others, stranger = (cluster.join(ann) for _ in range(players))
+    await sit(ann, *others)
+    await finish(ann)
+    stand_up(ann, *others)
+    before, end, agent = await call(ann, "getStandings"), settled(ann), stranger.node.agent
+    for team in (0, 1):
+        seen = tuple(Lineup(machine.node.agent, 1 - team, 1, "x") for machine in (ann, *others))
+        claim = Signature(end, 0, agent, team, (Lineup(agent, team, 1, "x"),), seen, saw_more=True)
+        stranger.node.signer.commit(results_anchor(ann.runner.id), RESULT.name, claim.to_wire())
+        await asyncio.sleep(1)
+        assert await call(ann, "getStandings") == before and len(before) == 2 * len(others)
+
+
+@virtually
+async def test_a_match_is_ranked_for_more_players_than_a_result_can_name(monkeypatch):
+    monkeypatch.setattr(result, "MAX_OTHERS", 1)
+    machines = await gather(Cluster(latency_ms=10), 4, QUICK)
+    await sit(*machines)
+    await finish(machines[0])
+    assert [row["played"] for row in await call(machines[0], "getStandings")] == [1] * 4
