@@ -121,7 +121,7 @@ class Mark(TreeMark):
 
     def after_cue(self, rules: Rules, cue: Cue) -> "Mark":
         """A new match at 0:0. Whatever was being played is left unfinished."""
-        unplayed = self.depth == 0 or self.is_result(rules)
+        unplayed = self.depth == 0 or self.waits(rules)  # Then the match's number is still free.
         match = self.match(rules) + (not unplayed)
         start = cue.turn + max(cue.countdown, 1)
         rally = Rally(self.rally_id, match, 0, 0, start, (LEFT, RIGHT)[cue.id[0] % 2], MODES[cue.kind])

@@ -32,7 +32,9 @@ class PlayEvents:
 
     def _change(self, before: Mark, mark: Mark) -> Event | None:
         rally = mark.rally
-        if mark.opens_match() and (rally.match != before.rally.match or rally.mode is Mode.WARM_UP):
+        if mark.opens_match() and (
+            rally.match != before.rally.match or Mode.WARM_UP in (rally.mode, before.rally.mode)
+        ):
             return None
         if rally[1:4] == before.rally[1:4]:
             if mark.court.returns > before.court.returns:

@@ -131,7 +131,9 @@ class GameState:
     def started_ms(self, end: Mark) -> int:
         """About when play began in the match that a mark ends, going by the marks that are held."""
         rules, ancestry = self.rules, self.forks.ancestry
-        first = ancestry.earliest(end, lambda mark: mark.match(rules) == end.rally.match)
+        first = ancestry.earliest(
+            end, lambda mark: mark.match(rules) == end.rally.match and not mark.waits(rules)
+        )
         if first.depth > 1 and first is not end:  # Its opening, after which play may have rested for days.
             first = ancestry.ancestor(end, first.depth + 1)
         serve = self.marks.mark(first.ancestors[0]) if first.depth > 1 else None

@@ -16,6 +16,9 @@ async def test_a_phone_plays_a_point_on_a_projector(venue, engine):
     projector = await browser.open(f"{host.url}/game/{host.game}/screen", PROJECTOR)
     await browser.wait_for("document.getElementById('qr').naturalWidth")
 
+    code, card = await browser.box("#join-code"), await browser.box("#join")
+    assert code["x"] + code["width"] <= card["x"] + card["width"]
+
     phone = await browser.open(host.guest_url, PHONE)
     await browser.press("[name=name]")
     await browser.release()

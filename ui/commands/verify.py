@@ -46,6 +46,7 @@ def _score(result: dict[str, Any], names: dict[str, str]) -> str:
 def _lines(result: dict[str, Any]) -> Iterator[str]:
     marks, matches, players = result["marks"], result["matches"], result["players"]
     names = result["teamNames"]
+    width = max(map(len, ["Team", *names.values()]))
     yield f"Valid: {counted(result['entries'], 'entry', 'entries')}, with every signature and rule checked."
     if unknown := result["unknown"]:
         types = ", ".join(list(unknown)[:MAX_TYPES_LISTED]) + ", …" * (len(unknown) > MAX_TYPES_LISTED)
@@ -69,10 +70,10 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
         for match in matches[-MAX_MATCHES_LISTED:]:
             yield f"  Match {match['match'] + 1}: {_score(match, names)}, {date(match['ended'])}"
     if players:
-        yield f"\n{'Share':>7} {'Votes':>9}  {'Team':<6}  {'Agent':<8}  Player"
+        yield f"\n{'Share':>7} {'Votes':>9}  {'Team':<{width}}  {'Agent':<8}  Player"
     for player in players[:MAX_PLAYERS_LISTED]:
         team = names[player["teams"][0]] if len(player["teams"]) == 1 else "both"
         who = f"{player['agentHash'][:8]}  {player['name']}"
-        yield f"{player['share']:7.1%} {player['votes']:9,}  {team:<6}  {who}"
+        yield f"{player['share']:7.1%} {player['votes']:9,}  {team:<{width}}  {who}"
     if len(players) > MAX_PLAYERS_LISTED:
         yield f"and {len(players) - MAX_PLAYERS_LISTED:,} more; --json lists them all."

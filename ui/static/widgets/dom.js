@@ -123,7 +123,7 @@ export function dropFocus({ target, detail }) {
   if (detail && target instanceof HTMLButtonElement && !target.closest("dialog")) target.blur();
 }
 
-const DOUBLE_CLICK_MS = 500;
+export const DOUBLE_CLICK_MS = 500;
 
 /**
  * Like `reporting`, for a button or form that must not act twice for a double click. Its control is busy

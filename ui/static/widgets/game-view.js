@@ -133,7 +133,7 @@ export function mountGameView(connection) {
       setText(byId("game-name"), state.game.name);
       document.title = `${state.game.name} · Panoptipong`;
     }
-    if ("clock" in changed) scoreboard.showClock(state.clock);
+    if ("clock" in changed || changed.score) scoreboard.showClock(state.score.winner ? null : state.clock);
     if (changed.score || changed.game) {
       const { L, R, winner } = state.score;
       scoreboard.show(state);

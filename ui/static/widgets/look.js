@@ -11,6 +11,7 @@ const WHITE = [255, 255, 255];
 const LEAST_CONTRAST = 4.5; // WCAG's level AA for text.
 const LEAST_DISTANCE = 110; // In RGB; the standard blue and orange are 275 apart.
 const STAND_INS = ["#ffa03c", "#3ec1ff"];
+const LONG_NAME = 10;
 const PROPERTIES = { L: "--left", R: "--right" };
 
 /** @param {string} hex */
@@ -68,7 +69,9 @@ export function showLook({ teamNames, teamColours }) {
     style.setProperty(PROPERTIES[team], colour);
     style.setProperty(`${PROPERTIES[team]}-pale`, hexOf(whiter(rgbOf(colour), 0.72)));
     style.setProperty(`${PROPERTIES[team]}-glow`, `${colour}2b`);
-    for (const label of document.querySelectorAll(`[data-team-name="${team}"]`))
+    for (const label of document.querySelectorAll(`[data-team-name="${team}"]`)) {
       setText(label, teamNames[team]);
+      label.classList.toggle("long", teamNames[team].length > LONG_NAME);
+    }
   }
 }

@@ -17,7 +17,7 @@ const matchOf = ({ game, score }) => `${game.id} ${score.match}`;
  * @param {Ball} ball
  * @param {Team} team
  */
-export function landing({ width, height }, { x, y, vx, vy }, team) {
+function landing({ width, height }, { x, y, vx, vy }, team) {
   if (team === "L" ? vx >= 0 : vx <= 0) return null;
   const unfolded = Math.abs(y + (vy * ((team === "L" ? 0 : width) - x)) / vx) % (2 * height);
   return Math.min(unfolded, 2 * height - unfolded);
@@ -88,6 +88,7 @@ export class OwnResult {
     const { party, you, result } = this.connection.state;
     const winner = party?.phase === "result" ? score.winner : null;
     byId("own-result").hidden = !winner;
+    document.body.classList.toggle("ended", Boolean(winner));
     if (!winner) return;
     const team = you?.team;
     const { presses, judged, right } = this.#figures.match === matchOf(state) ? this.#figures : noFigures();

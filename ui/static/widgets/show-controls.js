@@ -1,10 +1,12 @@
 // The host's buttons that run the show. Their routes are in ui/web/routes/host_controls.py.
 
 import { request } from "../client/request.js";
-import { once, setText } from "./dom.js";
+import { DOUBLE_CLICK_MS, once, setText } from "./dom.js";
 
 /** @import { Party } from "../client/api.js" */
 /** @import { Connection } from "../client/connection.js" */
+
+const touchScreen = matchMedia("(pointer: coarse)");
 
 /** @param {Party} party */
 function reachOf({ leads, canStart, phase }) {
@@ -20,11 +22,17 @@ function reachOf({ leads, canStart, phase }) {
 export function mountShowControls(connection) {
   /** @type {NodeListOf<HTMLButtonElement>} */
   const buttons = document.querySelectorAll("[data-host]");
+  let pressedAt = -Infinity;
   for (const button of buttons) {
     const input = "unattended" in button.dataset ? { unattended: true } : {};
     button.addEventListener(
       "click",
-      once(() => request(`${connection.base}/host/${button.dataset.host}`, input)),
+      once(async ({ timeStamp }) => {
+        // Not every phone counts taps, and the second of two lands on the button that replaced the first.
+        if (touchScreen.matches && timeStamp - pressedAt < DOUBLE_CLICK_MS) return;
+        pressedAt = timeStamp;
+        await request(`${connection.base}/host/${button.dataset.host}`, input);
+      }),
     );
   }
   connection.on("change", ({ party }) => {

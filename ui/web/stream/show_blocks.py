@@ -8,6 +8,7 @@ from node.api.node import NodeApi
 from node.archive.highlights import Highlights
 from ui.web.stream.frames import Json
 
+ASK_AGAIN_S = 10
 NOT_FOUND = {"phase": "playing", "startsIn": 0, "roomOnly": False, "leads": False, "canStart": False}
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,10 @@ class ShowBlocks:
             self._working.cancel()
 
     async def _work_out(self) -> None:
+        """A node that came late waits for a peer that has the match."""
         try:
-            self.highlights = await self._node.replays(self._game).highlights()
+            while not (highlights := await self._node.replays(self._game).highlights()):
+                await asyncio.sleep(ASK_AGAIN_S)
+            self.highlights = highlights
         except Exception:
             log.exception("A result's figures could not be worked out")
