@@ -94,13 +94,14 @@ class Measurements:
         states = Counter((position.mark.id, position.court) for position in positions)
         agreeing = max(states.values(), default=0)
         self.series.agreement.append((round(run.time, 2), agreeing / max(len(honest), 1)))
+        untold = self.overruled - self.told
         for machine in honest:
             view = machine.state.view() if machine.game.ready else None
             stalled = not (view and (view.moving or view.serve_in_ms))
             self._lasting(
                 "stall_s", machine, stalled and machine in self._shown and machine not in run.troubled
             )
-            if machine.game.status()["notice"] == OVERRULED:
+            if machine in untold and machine.game.status()["notice"] == OVERRULED:
                 self.told.add(machine)
         teams = {m.node.agent: m.runner.seats.teams for m in run.players}.values()
         lead = sum(both[LEFT].counts.people - both[RIGHT].counts.people for both in teams)

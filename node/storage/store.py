@@ -34,6 +34,11 @@ PRAGMAS = """
     PRAGMA cache_size=-4096;
     PRAGMA secure_delete=OFF;  -- Some builds would zero each freed page. Deleting a game vacuums instead.
 """
+_SUM_OF_BUCKETS = "SELECT sum(n), sum(low), sum(high) FROM sums WHERE key = ? AND bucket >= ? AND bucket < ?"
+_SUM_OF_LINKS = (
+    "SELECT count(*), sum(short & 0xFFFFFFFF), sum(short >> 32) FROM links "
+    "WHERE key = ? AND pos >= ? AND pos < ?"
+)
 
 
 class Fingerprint(NamedTuple):
@@ -189,12 +194,10 @@ class Store:
         first_bucket, end_bucket = -(-low >> BUCKET_SHIFT), high >> BUCKET_SHIFT
         inner_low = min(first_bucket << BUCKET_SHIFT, high)
         inner_high = max(end_bucket << BUCKET_SHIFT, inner_low)
-        edge = "SELECT count(*), sum(short & 0xFFFFFFFF), sum(short >> 32) FROM links WHERE key = ?"
-        parts = self.db.execute(
-            "SELECT sum(n), sum(low), sum(high) FROM sums WHERE key = ? AND bucket >= ? AND bucket < ? "
-            f"UNION ALL {edge} AND pos >= ? AND pos < ? UNION ALL {edge} AND pos >= ? AND pos < ?",
-            (key, first_bucket, end_bucket, key, low, inner_low, key, inner_high, high),
-        )
+        parts = self.db.execute(_SUM_OF_BUCKETS, (key, first_bucket, end_bucket)).fetchall()
+        for start, end in ((low, inner_low), (inner_high, high)):
+            if start < end:  # Summaries mostly ask for whole buckets.
+                parts += self.db.execute(_SUM_OF_LINKS, (key, start, end))
         unfiled = self._buffer.links(key, low, high)
         entries, total = len(unfiled), sum(map(itemgetter(1), unfiled))
         for count, low_sum, high_sum in parts:
