@@ -23,6 +23,7 @@ from node.runner.events import PlayEvents
 from node.runner.game_state import GameState
 from node.runner.moment import Moment
 from node.runner.own_past import OwnPast
+from node.runner.pacing import FASTEST_TICK_MS, RESTING_TICK_MS, SLOWEST_TICK_MS, Pacer
 from node.runner.readiness import Readiness
 from node.runner.result_signer import ResultSigner
 from node.runner.roster import Roster
@@ -46,8 +47,6 @@ from zomes.lobby.founding import Founding
 from zomes.voting.membership import MEMBERSHIP
 from zomes.voting.votes import VOTE
 
-RESTING_TICK_MS = 500
-FASTEST_TICK_MS, SLOWEST_TICK_MS = 30, 100
 HOUSEKEEPING_MS = 100
 MAX_LEAD_MS = 170  # Stamping further ahead would hide more delay, but the keys would feel slow.
 NEWS_MS = 10_000  # Older entries are history, and are not announced when they arrive.
@@ -82,7 +81,7 @@ class Runner:
         self.overruled_at = float("-inf")
         self.moment = Moment(replica, game, self._clock.now())
         self.peers = GamePeers(game, network, tasks, self._heads_digest, self.fall_behind)
-        self.queue = ActionQueue(lambda: self.readiness, self._wake)
+        self.queue = ActionQueue(lambda: self.readiness, lambda: self._pacer.wake())
         self.roster = Roster(signer.agent, self.moment, self.peers.online)
         self.peers.on_met = self.roster.recall
         self._signers = [VoteSigner(game, team, signer, self.moment, fills) for team in (LEFT, RIGHT)]
@@ -98,9 +97,8 @@ class Runner:
         self._catch_up = CatchUp(game, network, self.peers, tasks, self._wants)
         self._fell_behind = asyncio.Event()
         self._ticker = Ticker(self._clock, lambda: network.rpc.wire.traffic["bytes in"], self._tick)
-        self._answer_timer: asyncio.Handle | None = None
-        self._stride_ms = 0  # Between ticks, in whole turns; 0 while resting.
-        self._woken_turn = self._kept_house_ms = 0
+        self._pacer: Pacer = Pacer(self._clock, self._ticker, self.seats.teams, self._answer)
+        self._kept_house_ms = 0
         if founding := replica.get(game):
             self.add(founding)
         for work in (
@@ -131,7 +129,7 @@ class Runner:
     @property
     def resting(self) -> bool:
         """Whether nothing is about to happen unless an entry or a command arrives."""
-        return not self._stride_ms
+        return self._pacer.resting
 
     def add(self, entry: Entry) -> None:
         """Take in a newly stored entry of this game."""
@@ -141,7 +139,7 @@ class Runner:
         elif self.moment.admit(entry, self._clock.now()):
             self._apply(self._game, entry)
             if self.resting:
-                self._wake()
+                self._pacer.wake()
         self.peers.stored(entry)
 
     def fall_behind(self) -> None:
@@ -155,18 +153,19 @@ class Runner:
             self._load(self._game, self._clock.now())
             if removal:
                 self._emit(Removal())
-            self._wake()
+            self._pacer.wake()
 
     def close(self) -> None:
         self.readiness = Readiness.CLOSED
         self._tasks.cancel()
-        self._ticker.cancel()
+        self._pacer.stop()
         self.queue.close()
         self.peers.close()
         self._fail_presses(self.readiness.refusal())
 
     def _begin(self, founding: Entry) -> None:
         self._game = GameState(self.moment, founding)
+        self._pacer.turn_ms = self._game.rules.turn_ms
         just_founded = founding.author == self._signer.agent and self.moment.count(game_key(self.id)) == 1
         self.readiness = Readiness.JOINING
         if just_founded or self._store.setting(f"joined {self.id.hex()}"):
@@ -174,7 +173,7 @@ class Runner:
         self._load(self._game, self._clock.now())
         self._played = self._past.last_played(self._game)
         self._restore_owner()
-        self._wake()
+        self._pacer.wake()
 
     def _note_joined(self) -> None:
         self.readiness = Readiness.CATCHING_UP
@@ -292,7 +291,7 @@ class Runner:
                 self.queue.cycle()
             self._answer()
         if self.readiness is not Readiness.CLOSED:
-            self._plan_tick(self._clock.now())
+            self._pacer.plan(now := self._clock.now(), self._tick_every_ms(now))
 
     def _play(self, game: GameState) -> None:
         if self.bots:
@@ -351,32 +350,15 @@ class Runner:
             if signer.seats.presses:
                 signer.answer(self.game())
 
-    def _wake(self) -> None:
-        """Tick now, unless that was already done in this turn: then the next turn is soon enough."""
-        now, turn_ms = self._clock.now(), self._game.rules.turn_ms if self._game else 1
-        if self.readiness is not Readiness.CLOSED and self._ticker.between_ticks(now):
-            if self.resting or now // turn_ms != self._woken_turn:
-                self._woken_turn, self._stride_ms = now // turn_ms, turn_ms
-                self._ticker.schedule(now, 0)
-            elif self._stride_ms > turn_ms:
-                self._stride_ms = turn_ms
-                self._ticker.schedule(now, min(turn_ms - now % turn_ms, SLOWEST_TICK_MS))
-
-    def _plan_tick(self, now: int) -> None:
-        game, teams = self._game, self.seats.teams
-        turn_ms = game.rules.turn_ms if game else SLOWEST_TICK_MS
+    def _tick_every_ms(self, now: int) -> int | None:
+        teams = self.seats.teams
         holding = not self.seats.paused and (teams[LEFT].voting or teams[RIGHT].voting)
         if self.queue or self._signers[LEFT].busy or self._signers[RIGHT].busy:
-            stride = 1
-        elif not holding and self._is_quiet(now):
-            self._stride_ms = 0
-            return self._ticker.schedule(now, RESTING_TICK_MS)
-        else:  # With nothing to cast and nobody to tell, only attesting is left.
-            stride = FASTEST_TICK_MS if holding or self.bots or self.watchers else SLOWEST_TICK_MS
-        stride = self._stride_ms = turn_ms * -(-stride // turn_ms)
-        self._ticker.schedule(now, min(stride - now % stride, SLOWEST_TICK_MS))
-        if stride > turn_ms:
-            self._plan_answer(turn_ms)
+            return 1 if self._game else SLOWEST_TICK_MS
+        if not holding and self._is_quiet(now):
+            return None
+        # With nothing to cast and nobody to tell, only attesting is left.
+        return FASTEST_TICK_MS if holding or self.bots or self.watchers else SLOWEST_TICK_MS
 
     def _is_quiet(self, now: int) -> bool:
         game = self._game
@@ -385,16 +367,3 @@ class Runner:
             and self._balancer.uneven_since is None
             and all(signer.announced for signer in self._signers)
         )
-
-    def _plan_answer(self, turn_ms: int) -> None:
-        """A signed vote is answered in its turn, which needs no whole tick."""
-
-        def answer() -> None:
-            self._answer_timer = None
-            self._answer()
-            self._plan_answer(turn_ms)
-            if not self._answer_timer and any(team.voting for team in self.seats.teams):
-                self._wake()  # The move that the vote overrode counts again.
-
-        if not self._answer_timer and any(team.presses for team in self.seats.teams):
-            self._answer_timer = self._loop.call_later((turn_ms - self._clock.now() % turn_ms) / 1000, answer)

@@ -1,0 +1,65 @@
+"""When a runner's next tick comes: in whole turns while anything is happening, and seldom at rest."""
+
+import asyncio
+from collections.abc import Callable
+
+from node.clock import Clock
+from node.runner.team_seats import TeamSeats
+from node.runner.ticker import Ticker
+
+RESTING_TICK_MS = 500
+FASTEST_TICK_MS, SLOWEST_TICK_MS = 30, 100
+
+
+class Pacer:
+    def __init__(
+        self, clock: Clock, ticker: Ticker, teams: list[TeamSeats], answer: Callable[[], None]
+    ) -> None:
+        """`answer` ends the single votes whose turn has come."""
+        self._clock, self._ticker, self._teams, self._answer = clock, ticker, teams, answer
+        self.turn_ms = 1
+        self._stride_ms = self._woken_turn = 0
+        self._answer_timer: asyncio.Handle | None = None
+        self._stopped = False
+
+    @property
+    def resting(self) -> bool:
+        return not self._stride_ms
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._ticker.cancel()
+
+    def wake(self) -> None:
+        """Tick now, unless that was already done in this turn: then the next turn is soon enough."""
+        now, turn_ms = self._clock.now(), self.turn_ms
+        if not self._stopped and self._ticker.between_ticks(now):
+            if self.resting or now // turn_ms != self._woken_turn:
+                self._woken_turn, self._stride_ms = now // turn_ms, turn_ms
+                self._ticker.schedule(now, 0)
+            elif self._stride_ms > turn_ms:
+                self._stride_ms = turn_ms
+                self._ticker.schedule(now, min(turn_ms - now % turn_ms, SLOWEST_TICK_MS))
+
+    def plan(self, now: int, every_ms: int | None) -> None:
+        """Tick about so often; None is rest."""
+        if every_ms is None:
+            self._stride_ms = 0
+            return self._ticker.schedule(now, RESTING_TICK_MS)
+        stride = self._stride_ms = self.turn_ms * -(-every_ms // self.turn_ms)
+        self._ticker.schedule(now, min(stride - now % stride, SLOWEST_TICK_MS))
+        if stride > self.turn_ms:
+            self._plan_answer()
+
+    def _plan_answer(self) -> None:
+        """A signed vote is answered in its turn, which needs no whole tick."""
+        if not self._answer_timer and any(team.presses for team in self._teams):
+            delay_ms = self.turn_ms - self._clock.now() % self.turn_ms
+            self._answer_timer = asyncio.get_running_loop().call_later(delay_ms / 1000, self._answer_now)
+
+    def _answer_now(self) -> None:
+        self._answer_timer = None
+        self._answer()
+        self._plan_answer()
+        if not self._answer_timer and any(team.voting for team in self._teams):
+            self.wake()  # The move that the vote overrode counts again.
