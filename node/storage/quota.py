@@ -10,7 +10,8 @@ from zomes.api.network import NETWORK
 HELD_QUOTA_BYTES = 128 * 2**20
 KEPT_SHARE = 0.75
 """Of the quota: what a sweep leaves, and the most for one game, so that a new game always finds room."""
-HELD_EXPIRY_MS = 30 * 24 * 3600 * 1000
+DAY_MS = 24 * 3600 * 1000
+HELD_EXPIRY_MS = 30 * DAY_MS
 OWN_BYTES_PER_HOUR = 2 * 2**30
 """Into the games that this node plays, which never expire. 250 nodes at play write less than half of it."""
 MAX_NETWORK_ENTRIES = 100_000
@@ -47,7 +48,8 @@ class Quota:
     def sweep(self, newest_first: list[StoredGame], now_ms: int) -> list[bytes]:
         """The held games to drop: those that have expired and, oldest first, enough to leave room."""
         self._held, self._held_bytes, doomed = Counter(), 0, []
-        for game in newest_first:
+        # Or one entry dated years ahead would keep its game before all others.
+        for game in sorted(newest_first, key=lambda game: game.newest > now_ms + DAY_MS):
             if game.id not in self.own:
                 crowded = self._held and self._held_bytes + game.bytes > HELD_QUOTA_BYTES * KEPT_SHARE
                 if crowded or game.newest < now_ms - HELD_EXPIRY_MS:

@@ -30,7 +30,8 @@ def turn_hashes(path, seed):
     votes = [entry for entry in shuffled if entry.type == "vote"]
 
     # With no attestation in it, this game can take no turn on trust.
-    game = GameState(SimpleNamespace(now=reader.header.moment, query=lambda *_: []), founding)
+    nothing = SimpleNamespace(now=reader.header.moment, query=lambda *_, **__: [], held=lambda *_, **__: [])
+    game = GameState(nothing, founding)
     for vote in votes + votes[::7]:
         game.position(END_OF_TIME)  # So that late votes rewind play that was already reduced.
         game.add(vote)

@@ -10,6 +10,7 @@ from node.dht import directory
 from node.net.link import Message
 from node.sim.cluster import Cluster, until
 from node.storage import quota, replica
+from node.storage.store import StoredGame
 from node.sync import game_peers
 from tests.conftest import virtually
 from tests.node.sim.helpers import gather, link_many
@@ -153,3 +154,9 @@ async def test_a_flood_does_not_erase_what_its_author_attested():
     machine.node.replica.receive(sorted(flood, key=entry_id, reverse=True))
     assert len(game.marks.attested_by(bytes(forger.key.verify_key), 0)) == len(marks)
     assert machine.store.count(anchor_key(marks_anchor(game.id))) == replica.MAX_PER_CELL
+
+
+def test_a_game_dated_years_ahead_crowds_out_no_other():
+    size = quota.HELD_QUOTA_BYTES // 2
+    games = [StoredGame(b"ahead", False, 1, size, 10**12), StoredGame(b"today", False, 1, size, 1000)]
+    assert quota.Quota(games).sweep(games, 1000) == [b"ahead"]
