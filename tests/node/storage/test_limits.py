@@ -159,4 +159,4 @@ async def test_a_flood_does_not_erase_what_its_author_attested():
 def test_a_game_dated_years_ahead_crowds_out_no_other():
     size = quota.HELD_QUOTA_BYTES // 2
     games = [StoredGame(b"ahead", False, 1, size, 10**12), StoredGame(b"today", False, 1, size, 1000)]
-    assert quota.Quota(games).sweep(games, 1000) == [b"ahead"]
+    assert quota.Quota(games, 0).sweep(games, 1000) == [b"ahead"]
