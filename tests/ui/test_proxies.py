@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -52,17 +53,18 @@ class Server:
 
     def local(self, text):
         text = text.replace("/etc/letsencrypt/live/pong.example.org", str(self.folder))
+        text = text.replace("/srv/pong", str(self.folder))
         text = text.replace("pong.example.org", f"localhost:{self.https}")
         return text.replace(":8080", f":{self.upstream}")
 
-    def run(self, port, *command, **options):
+    def run(self, ready, *command, **options):
         process = self.stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, **options))
         self.stack.callback(process.terminate)
-        wait_until(lambda: listens(port))
+        wait_until(ready)
 
-    def node(self, path="", *more):
+    def node(self, path=""):
         _, command, *options = shlex.split(self.local(recipes("sh")[0].strip()) + path)
-        return self.start_node("host", *options, *more, command=command)
+        return self.start_node("host", *options, command=command)
 
     def caddy(self, recipe):
         # There is no authority here to fetch a certificate from.
@@ -71,7 +73,7 @@ class Server:
         )
         (self.folder / "Caddyfile").write_text("{\nadmin off\nauto_https off\n}\n" + site)
         homes = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"), str(self.folder))
-        self.run(self.https, tool("caddy"), "run", cwd=self.folder, env=os.environ | homes)
+        self.run(partial(listens, self.https), tool("caddy"), "run", cwd=self.folder, env=os.environ | homes)
 
     def nginx(self, site):
         site = self.local(site).replace("listen 80;", f"listen 127.0.0.1:{free_port()};")
@@ -80,9 +82,11 @@ class Server:
         http = "access_log off;" + "".join(f"{kind}_temp_path tmp;" for kind in kinds) + site
         main = f"daemon off; pid nginx.pid; {recipes('nginx')[1]} http {{ {http} }}"
         (self.folder / "nginx.conf").write_text(main)
-        self.run(self.https, tool("nginx"), "-p", self.folder, "-c", "nginx.conf", "-e", "stderr")
+        self.run(
+            partial(listens, self.https), tool("nginx"), "-p", self.folder, "-c", "nginx.conf", "-e", "stderr"
+        )
 
-    def tunnel(self, laptops_port):
+    def tunnel(self):
         sshd, key, port = tool("sshd"), self.folder / "ssh-key", free_port()
         if os.geteuid() == 0 and not Path("/run/sshd").is_dir():
             pytest.skip("root's sshd needs the folder /run/sshd")
@@ -91,12 +95,12 @@ class Server:
             f"ListenAddress 127.0.0.1:{port}\nHostKey {key}\nAuthorizedKeysFile {key}.pub\nStrictModes no\n"
             f"PidFile none\nPasswordAuthentication no\nUsePAM yes\n{recipes('sshd_config')[0]}"
         )
-        self.run(port, sshd, "-D", "-e", "-f", settings)
+        self.run(partial(listens, port), sshd, "-D", "-e", "-f", settings)
         _, *options, _ = shlex.split(re.search("ssh -N.*", recipes("sh")[1])[0])
-        options[-1] = options[-1].replace("8080", str(self.upstream), 1).replace(":8080", f":{laptops_port}")
+        options[-1] = self.local(options[-1])
         trust = "-o", "StrictHostKeyChecking=no", "-o", f"UserKnownHostsFile={self.folder / 'known'}"
         login = "-F", "none", "-i", key, "-p", str(port), *trust, f"{getpass.getuser()}@127.0.0.1"
-        self.run(self.upstream, tool("ssh"), *options, *login)
+        self.run((self.folder / "room.sock").exists, tool("ssh"), *options, *login)
 
     def rehearse(self, node):
         command = [*PANOPTIPONG, "rehearse", node.crowd_url, f"--guests={GUESTS}", "--seconds=0.6", "--json"]
@@ -114,9 +118,10 @@ def assert_all_played(found):
     assert (found["joined"], found["dropped"]) == (GUESTS, 0) and found["inputs_per_s"] > 0
 
 
-def test_caddy_with_a_path(server):
-    server.caddy(recipes("caddyfile")[1])
-    assert_all_played(server.rehearse(server.node("/pong/")))
+@pytest.mark.parametrize(("recipe", "path"), [(0, ""), (1, "/pong/")])
+def test_caddy(server, recipe, path):
+    server.caddy(recipes("caddyfile")[recipe])
+    assert_all_played(server.rehearse(server.node(path)))
 
 
 def test_nginx(server):
@@ -134,6 +139,6 @@ def test_a_bare_nginx_is_found_out(server):
 
 
 def test_a_laptop_behind_ssh_and_caddy(server):
-    server.caddy(recipes("caddyfile")[0])
-    server.tunnel(laptops_port := free_port())
-    assert_all_played(server.rehearse(server.node("", "--crowd", f"127.0.0.1:{laptops_port}")))
+    server.caddy(recipes("caddyfile")[2])
+    server.tunnel()
+    assert_all_played(server.rehearse(server.node()))

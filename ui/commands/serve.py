@@ -203,3 +203,5 @@ def _announce(node: NodeApi, site: Site, in_json: str | None) -> None:
     if site.crowd_url:
         print(f"Projector:  {_game_url(node, site, '/screen')}")
         print(f"Phones:     {site.crowd_url}  (room for {site.capacity:,} guests)")
+    if site.app.room.proxied:  # The node may be on a server, where its own page is out of reach.
+        print(f"Moderator:  {site.app.room.moderator_url(node.current.id.hex())}  (keep it to yourself)")

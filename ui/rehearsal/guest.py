@@ -124,8 +124,9 @@ class Entrance:
             return _header(response.cookies)
 
     async def _first_game(self, cookies: str) -> str:
-        """The lobby lists the host's game first, unless it sends guests straight there."""
-        async with self._session.get(self._root, headers={"Cookie": cookies}) as response:
+        """The lobby sends guests on to the game in the QR code, or lists the host's first."""
+        lobby = self._root.with_query(self._url.without_query_params("room", "moderator").query)
+        async with self._session.get(lobby, headers={"Cookie": cookies}) as response:
             if found := GAME_PATH.search(f"{response.url} {await response.text(errors='replace')}"):
                 return found[1]
             raise await _refusal(response)

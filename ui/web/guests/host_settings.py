@@ -116,6 +116,9 @@ class Room:
         only = self.games_on_offer() in ([game], [])
         return self.url and (self.url if only else f"{self.url}&game={game[:SHORT_ID_DIGITS]}")
 
+    def moderator_url(self, game: str) -> str | None:
+        return self.origin and f"{self.origin}game/{game}/moderate?moderator={self.settings.moderator_key}"
+
     def games_on_offer(self) -> list[str]:
         """The open ones that the room has not left. That on the projector is first, then the current one."""
         first = self.destination(bytes.fromhex(self.settings.projected)).hex(), self._node.current.id.hex()

@@ -47,9 +47,9 @@ async def controls(request: web.Request) -> web.Response:
 
 async def _link(request: web.Request) -> str:
     game, room = (await channel_of(request)).game_id, request.app[LISTENER].app.room
-    if room.origin is None:
+    if (url := room.moderator_url(game)) is None:
         raise Refusal("NotFound", "This node takes no guests. Start it with --crowd.")
-    return f"{room.origin}game/{game}/moderate?moderator={room.settings.moderator_key}"
+    return url
 
 
 @owners_routes.get("/game/{game}/moderator")
