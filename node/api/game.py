@@ -64,6 +64,11 @@ class GameApi:
     def info(self) -> GameInfo:
         return snapshots.game_info(self._runner.game())
 
+    @property
+    def founder_removed(self) -> bool:
+        founding = self._replica.get(self.id)
+        return founding is not None and self._replica.is_removed(founding.author)
+
     def settings(self) -> dict[str, Any]:
         """What `createGame` takes to found another like this."""
         return {"name": self._runner.game().name, "rules": self.rules.settings()}

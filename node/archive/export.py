@@ -82,17 +82,19 @@ def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: 
     records = merge(_linked(store, game, votes=False), _unlinked(store, game), key=itemgetter(0))
     file.write(
         out,
-        file.Header(moment, founding, _stewards(store)),
+        file.Header(moment, founding, *_stewards_and_removed(store, game)),
         in_order(records),
         in_order(_linked(store, game, votes=True)),
     )
     return done
 
 
-def _stewards(store: Store) -> tuple[bytes, ...]:
+def _stewards_and_removed(store: Store, game: bytes) -> list[tuple[bytes, ...]]:
     if not (store.setting(STEWARDSHIP) and (secret := store.setting("secret"))):
-        return ()
-    return tuple(sorted(Stewardship(b"", secret, store).authority.stewards))
+        return []
+    authority = Stewardship(b"", secret, store).authority
+    removed = [key for key in authority.removed if store.heads_of(game, key)]
+    return [tuple(sorted(keys)[: file.MAX_LISTED_KEYS]) for keys in (authority.stewards, removed)]
 
 
 def _linked(store: Store, game: bytes, *, votes: bool) -> Iterable[tuple[int, bytes]]:

@@ -14,11 +14,12 @@ from typing import BinaryIO, NamedTuple
 from crdt.entry import KEY_BYTES, MAX_ENTRY_BYTES, MAX_TIME
 from node.errors import Problem
 
-FILE_FORMAT = 2  # Its header lists the stewards, and it may hold entries of format 2.
+FILE_FORMAT = 2  # Its header lists stewards and removed keys, and it may hold entries of format 2.
 MAGIC = b"\x89Panoptipong\r\n\x1a\n"  # As long as a checksum. A transfer in text mode would change it.
 CHECKSUM_BYTES = len(MAGIC)
 BLOCK_ENTRIES = 64  # A seek parses whole blocks, so they are small.
 MAX_PAYLOAD_BYTES = BLOCK_ENTRIES * (2 + MAX_ENTRY_BYTES)
+MAX_LISTED_KEYS = 960  # Two such lists and a founding fit one block.
 _FRAME = struct.Struct(">BI")
 _HEADER = struct.Struct(">HQ")
 
@@ -47,6 +48,8 @@ class Header(NamedTuple):
     founding: bytes
     stewards: tuple[bytes, ...] = ()
     """Whose cues the exporter's node obeyed, besides the founder's."""
+    removed: tuple[bytes, ...] = ()
+    """Those of the game's players whose entries were void there."""
 
 
 class Block(NamedTuple):
@@ -63,8 +66,8 @@ def write(out: BinaryIO, header: Header, records: Iterable[bytes], votes: Iterab
     """Both runs of entries must be in order of time, then id."""
 
     def blocks() -> Iterator[tuple[BlockKind, bytes]]:
-        stewards = len(header.stewards).to_bytes(2) + b"".join(header.stewards)
-        yield BlockKind.HEADER, _HEADER.pack(FILE_FORMAT, header.moment) + stewards + header.founding
+        keys = b"".join(len(some).to_bytes(2) + b"".join(some) for some in (header.stewards, header.removed))
+        yield BlockKind.HEADER, _HEADER.pack(FILE_FORMAT, header.moment) + keys + header.founding
         for kind, raws in ((BlockKind.RECORDS, iter(records)), (BlockKind.VOTES, iter(votes))):
             while batch := list(islice(raws, BLOCK_ENTRIES)):
                 yield kind, b"".join([len(raw).to_bytes(2) + raw for raw in batch])
@@ -90,13 +93,13 @@ class Reader:
             raise BadFile(f"has format {version}, from a newer Panoptipong; upgrade to open it.")
         if kind != BlockKind.HEADER or not version or len(payload) <= _HEADER.size:
             raise damaged("it has no header")
-        start = end = _HEADER.size
-        if version > 1:
-            start, end = start + 2, start + 2 + KEY_BYTES * int.from_bytes(payload[start : start + 2])
-        if len(payload) <= end:
-            raise damaged("its header is cut short")
-        stewards = tuple(payload[at : at + KEY_BYTES] for at in range(start, end, KEY_BYTES))
-        self.header = Header(_HEADER.unpack_from(payload)[1], payload[end:], stewards)
+        end, keys = _HEADER.size, []
+        for _ in ("stewards", "removed") if version > 1 else ():
+            start, end = end + 2, end + 2 + KEY_BYTES * int.from_bytes(payload[end : end + 2])
+            if len(payload) <= end:
+                raise damaged("its header is cut short")
+            keys.append(tuple(payload[at : at + KEY_BYTES] for at in range(start, end, KEY_BYTES)))
+        self.header = Header(_HEADER.unpack_from(payload)[1], payload[end:], *keys)
         if self.header.moment > MAX_TIME:
             raise damaged("its date is impossible")
 

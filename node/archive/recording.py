@@ -40,6 +40,7 @@ class Recording:
         self._source = layout.file.open("rb")
         self.reader = Reader(self._source)
         self.now = self.reader.header.moment
+        self.removed = frozenset(self.reader.header.removed)
         self.index = Index(layout.index)
         self.founding = parse(self.reader.header.founding)
         validate(self.founding, lambda _: None)
@@ -59,6 +60,11 @@ class Recording:
         validate(entry, self.get)
         return entry
 
+    def apply(self, raw: bytes) -> None:
+        """Let an entry count in the game's state, as it did on the exporter's node."""
+        if (entry := self.load(raw)).author not in self.removed:
+            self.game.add(entry)
+
     def get(self, entry_id: bytes) -> Entry | None:
         if entry_id == self.founding.id:
             return self.founding
@@ -67,7 +73,8 @@ class Recording:
         return entry
 
     def query(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
-        return self.held(key, since, min(until, self.layout.horizon), newest)
+        found = self.held(key, since, min(until, self.layout.horizon), newest)
+        return [entry for entry in found if entry.author not in self.removed] if self.removed else found
 
     def held(self, key: int, since: int = 0, until: int = MAX_TIME, newest: int = -1) -> list[Entry]:
         """The game's own key gives only its votes, which is all that the reducer takes from there."""

@@ -26,6 +26,7 @@ def report(result: Verified) -> dict[str, Any]:
         "teamNames": dict(zip(TEAMS, game.rules.team_names, strict=True)),
         "exported": result.recording.now,
         "entries": result.entries,
+        "removed": sorted(key.hex() for key in result.recording.removed),
         "unknown": dict(result.unknown.most_common()),
         "votes": result.votes.total(),
         "digest": game.digest(),

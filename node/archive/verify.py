@@ -134,7 +134,7 @@ def _index_records(result: Verified, rest: Records, pool: WorkerPool, progress: 
             raise rejected(raw, error) from error
         recording.index.add([rest.rows.pop()], ())
     for _, raw in rest.heads.values():
-        recording.game.add(recording.load(raw))
+        recording.apply(raw)
     return done
 
 
@@ -149,7 +149,7 @@ def _count_votes(
         confirmed.executemany("INSERT OR IGNORE INTO legs VALUES (?, ?)", piece.confirmed)
         progress(done := done + piece.entries)
     for raw in result.latest.values():
-        recording.game.add(recording.load(raw))
+        recording.apply(raw)
 
 
 def _finished_matches(recording: Recording, records: Records) -> list[FinishedMatch]:
@@ -162,7 +162,7 @@ def _finished_matches(recording: Recording, records: Records) -> list[FinishedMa
     unsigned = (end for end in Lineage(game).match_ends() if end.id not in signed)
     book = ResultBook(game.id, game.rules)
     book.add(signatures + [Signature(end, game.started_ms(end), b"") for end in unsigned])
-    return book.matches()
+    return [match for match in book.matches() if not (match.signers and match.signers <= recording.removed)]
 
 
 def _walk_back(result: Verified, confirmed: sqlite3.Connection) -> None:

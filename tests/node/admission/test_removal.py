@@ -22,7 +22,8 @@ from tests.node.admission.helpers import (
     settle,
     start_with,
 )
-from tests.node.sim.helpers import call, cut_off, gather
+from tests.node.archive.helpers import SHORT_MATCHES, result_of, saved
+from tests.node.sim.helpers import add_bots, call, cut_off, gather, stop_play
 
 MONTH_MS = 31 * 24 * 3_600_000
 
@@ -314,3 +315,30 @@ async def test_an_older_network_gains_its_founder_and_keeps_those_who_have_not_u
     await remove(ann, troll)
     assert await hears(slow.start(), ben)
     assert not await hears(troll, ben)
+
+
+@virtually
+async def test_a_result_outlives_a_removed_player_and_the_file_agrees_with_the_node(tmp_path):
+    cluster = Cluster(16, 10)
+    ann, ben, troll = everyone = await gather(cluster, 3, SHORT_MATCHES)
+    add_bots([ann, troll])
+    while not (played := await call(ben, "getMatches")) or not played[-1]["ranked"]:
+        await asyncio.sleep(1)
+    ann.runner.seats.pause()
+    ann.runner.bots.remove(next(iter(ann.runner.bots.bots)))
+    troll.add_bot("human")
+    while not any(
+        {p["agentHash"] for p in m["players"]} == {key(troll)} for m in await call(ben, "getMatches")
+    ):
+        await asyncio.sleep(1)
+    await remove(ann, troll)
+    await stop_play(everyone)
+    kept = await call(ben, "getMatches")
+    assert played[-1]["id"] in [match["id"] for match in kept]
+    assert [row["agentHash"] for row in await call(ben, "getStandings")] == [key(ann)]
+    outline = await ben.api.replays(ben.game).outline(bytes.fromhex(played[-1]["id"]))
+    assert outline["whole"]
+    ben.node.replica.commit()
+    file = result_of(saved(ben.store, ben.runner.id, ben.node.clock.now(), tmp_path / "game"))
+    assert (file["removed"], file["digest"]) == ([key(troll)], ben.state.digest())
+    assert {match["id"] for match in file["matches"]} == {match["id"] for match in kept}

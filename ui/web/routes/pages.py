@@ -37,10 +37,11 @@ async def lobby(request: web.Request) -> web.Response:
         games = [app.node.games[bytes.fromhex(game)].summary() for game in offered]
     else:
         current = app.node.current
-        games = [one.summary() for one in sorted(app.node.games.values(), key=lambda one: one is not current)]
-        games += [
-            game for game in await app.listed_games() if bytes.fromhex(game["game"]) not in app.node.games
-        ]
+        listed = {bytes.fromhex(game["game"]): game for game in await app.listed_games()}
+        others = [one for one in app.node.games.values() if one is not current]
+        shown = [current, *(one for one in others if one.id in listed or not one.founder_removed)]
+        games = [one.summary() for one in shown]
+        games += [game for id, game in listed.items() if id not in app.node.games]
     return page(
         "lobby",
         root,
