@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
+from node.admission.credentials import Admission
+from node.admission.gate import Gate
 from node.admission.stewardship import Stewardship
 from node.dht.bootstrap import Bootstrap
 from node.invite import Invite
@@ -13,14 +15,16 @@ from node.net.paths import Paths
 from node.tasks import wait_for_event
 
 PATIENCE_S = 2.0
+KEPT_OUT = "This node is kept out of its network, so its invite lets nobody in."
 NO_PASSWORD = "Two stewards removed members at once, so no invite works until a steward is online again."
 
 
 class Invites:
     def __init__(
-        self, stewardship: Stewardship, own: OwnAddresses, bootstrap: Bootstrap, paths: Paths
+        self, stewardship: Stewardship, gate: Gate, own: OwnAddresses, bootstrap: Bootstrap, paths: Paths
     ) -> None:
         self._stewardship, self._own, self._bootstrap, self._paths = stewardship, own, bootstrap, paths
+        self._gate = gate
 
     @property
     def loopback_only(self) -> bool:
@@ -35,6 +39,8 @@ class Invites:
         return str(self._stewardship.invite(game, addresses))
 
     def caveat(self) -> str:
+        if self._gate.refusal not in (None, Admission.UNKNOWN):
+            return KEPT_OUT
         if self._stewardship.password is None:
             return NO_PASSWORD
         return invite_caveat(self._own, self._bootstrap.peers(), self._bootstrap.names)

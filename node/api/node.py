@@ -29,7 +29,7 @@ class NodeApi:
         self._node, self._folder = node, folder
         self.agent, self.fills, self.failure = node.agent, node.fills, node.failure
         self.setting, self.save_setting = node.store.setting, node.store.set_setting
-        self.invites = Invites(node.stewardship, node.wire.own, node.bootstrap, node.paths)
+        self.invites = Invites(node.stewardship, node.gate, node.wire.own, node.bootstrap, node.paths)
         self.scripts = Library()
         self.games: dict[bytes, GameApi] = {}
         """Those that are open."""

@@ -113,6 +113,23 @@ def upnp(lab: Lab) -> str:
 
 
 @trial
+def lan_withdrawn(lab: Lab) -> str:
+    """A removal ends every member's offer, and what was offered lets nobody in."""
+    home = lab.home()
+    founder = home.machine().start("--lan")
+    friend, troll = (home.machine().start("--lan") for _ in range(2))
+    seat(founder, friend, troll)
+    founder.call("network/removeMembers", agentHashes=[troll.agent])
+    for node in (founder, friend, troll):
+        wait_until(lambda: "offers this game no more" in node.log.read_text())  # noqa: B023
+    check(home.machine().start("--lan").game != founder.game, "the game is no longer found")
+    spare = home.machine().start(friend.invite)
+    wait_until(lambda: "withdrawn" in spare.log.read_text())
+    play(founder, friend)
+    return "all three offers ended, and the other two played on"
+
+
+@trial
 def upnp_changes(lab: Lab) -> str:
     """Two nodes share a router, which then restarts with a new address."""
     home = lab.home(upnp=True)

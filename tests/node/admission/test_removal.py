@@ -65,6 +65,7 @@ async def test_a_removed_node_gets_nothing_and_is_told_and_the_others_keep_their
     link = ann.node.wire.links[ben.node.wire.peer]
     await remove(ann, troll)
     await until(lambda: "removed" in notice(troll) and not troll.node.wire.links, 1)
+    assert "lets nobody in" in troll.api.invites.caveat()
     assert not await hears(troll, ben, 60)
     assert not await hears(ben, troll)
     assert await hears(ben, ann)

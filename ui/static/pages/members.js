@@ -44,7 +44,7 @@ function row(member) {
   const box = element("input", { type: "checkbox", value: agentHash });
   box.disabled = !canTick(member);
   box.hidden = !me()?.steward;
-  const came = new Date(firstSeen).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const came = new Date(firstSeen).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
   const facts = [you ? "you" : online ? "online" : "offline", counted(seats, "seat"), `came ${came}`];
   const who = element(
     "span",

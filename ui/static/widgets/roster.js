@@ -28,7 +28,7 @@ function identicon(id) {
  * @param {boolean} mine
  */
 function row({ id, name, kind, idle, key }, mine) {
-  const tag = mine ? "you" : kind === "bot" || kind === "filler" ? "bot" : idle ? "idle" : "";
+  const tag = mine ? "you" : kind === "bot" || kind === "filler" ? "bot" : idle && !key ? "idle" : "";
   return element(
     "li",
     { class: `row ${mine ? "you" : ""} ${idle ? "idle" : ""}` },
