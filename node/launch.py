@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from crdt.pong.court import TEAMS
 from crdt.pong.rules import LIVE, Rules
+from node.admission.credentials import Admission
 from node.errors import Problem
 from node.invite import SECRET_BYTES, Invite
 from node.net.address import Address, is_loopback
@@ -92,7 +93,7 @@ async def _follow_addresses(node: Node, sock: socket.socket) -> None:
 
 async def _offer_on_lan(node: Node, lan: "Lan", password: bytes | None) -> None:
     """Never a later password than that of the start: whoever was removed may still be in the room."""
-    while node.stewardship.password == password and not node.gate.removed:
+    while node.stewardship.password == password and node.gate.refusal is not Admission.REMOVED:
         await lan.offer(node.wire.own.local, node.stewardship.invite(node.current.id, ()))
         await asyncio.sleep(OFFER_CHECK_S)
     await lan.withdraw()

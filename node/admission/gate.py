@@ -8,7 +8,7 @@ on every link, which floods it through the network. Links between keys that stay
 import asyncio
 import logging
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cachetools import FIFOCache
 
@@ -26,6 +26,12 @@ EXPLAIN_AGAIN_S = 3.0
 AWAIT_OTHER_PULL_S = 0.5
 """Many peers announce one record at once. A slow one holds up the others for no longer than this."""
 MAX_REFUSALS = 64
+
+
+class Refused(NamedTuple):
+    verdict: Admission
+    by_member: bool
+    """Whether this node admits the peer that gave it, or has known it as a member."""
 
 
 @dataclass
@@ -46,9 +52,8 @@ class Gate:
         self._exchange = RecordExchange(rpc, stewardship)
         self._peers: dict[bytes, Acquaintance] = {}
         self._pulls: set[asyncio.Task[bool]] = set()
-        self._refusals: FIFOCache[bytes, Admission] = FIFOCache(MAX_REFUSALS)
+        self._refusals: FIFOCache[bytes, Refused] = FIFOCache(MAX_REFUSALS)
         self._said: set[str] = set()
-        self._other_founder: bytes | None = None
         wire = rpc.wire
         wire.credentials, wire.admits = stewardship.credentials().pack(), self._admits
         wire.is_removed = stewardship.is_removed
@@ -59,19 +64,28 @@ class Gate:
 
     @property
     def refusal(self) -> Admission | None:
-        """Why this node is kept out. Any member could say that it is, so it takes a steward or most peers."""
-        stewardship = self._stewardship
-        refusals = {agent: why for agent, why in self._refusals.items() if not stewardship.is_removed(agent)}
-        if not refusals:
+        """Why this node is kept out.
+
+        Anyone who ever had an invite could say that it is. So while it has company, that takes a steward,
+        or as many members as keep it company.
+        """
+        if not self._refusals:
             return None
-        company, gravest = sum(map(self._wire.alive, self._wire.links.values())), max(refusals.values())
-        if gravest is Admission.UNKNOWN:
-            return None if company else gravest
-        return gravest if len(refusals) >= company or any(map(stewardship.is_steward, refusals)) else None
+        stewardship, company = self._stewardship, sum(map(self._wire.alive, self._wire.links.values()))
+        heard = {agent: one for agent, one in self._refusals.items() if not stewardship.is_removed(agent)}
+        verdicts = [one.verdict for one in heard.values()]
+        if company:
+            grave = {agent: one for agent, one in heard.items() if one.verdict is not Admission.UNKNOWN}
+            credible = sum(one.by_member for one in grave.values()) >= company
+            verdicts = [
+                one.verdict for agent, one in grave.items() if credible or stewardship.is_steward(agent)
+            ]
+        return max(verdicts, default=None)
 
     @property
-    def removed(self) -> bool:
-        return self.refusal is Admission.REMOVED
+    def removed_by_founder(self) -> bool:
+        refused = self._refusals.get(self._stewardship.authority.founder or b"")
+        return refused is not None and refused.verdict is Admission.REMOVED
 
     @property
     def notice(self) -> str:
@@ -126,10 +140,8 @@ class Gate:
                 known.told = ours.admission
                 link = self._hear(link, theirs)
                 if link.refuses or self._stewardship.is_removed(link.agent) or await self._pull(link):
-                    known.settled, known.settled_at = (
-                        (ours.credentials, theirs.credentials),
-                        self._loop.time(),
-                    )
+                    known.settled = ours.credentials, theirs.credentials
+                    known.settled_at = self._loop.time()
                     continue
             elif not link.closed and not self._wire.alive(link):
                 return  # It is attended to when it is next heard.
@@ -159,26 +171,32 @@ class Gate:
     def _hear(self, link: Link, theirs: Introduction) -> Link:
         link.credentials, link.refuses = theirs.credentials, theirs.admission is not Admission.ADMITTED
         link = self._wire.review(link)
-        if link.refuses:
-            self._refusals[link.agent] = theirs.admission
+        is_out = self._admission(link) in (Admission.WITHDRAWN, Admission.REMOVED)
+        if link.refuses and not is_out:
+            by_member = link.admitted or self._stewardship.has_signed_in(link.agent)
+            self._refusals[link.agent] = Refused(theirs.admission, by_member)
             if self.refusal not in (None, Admission.UNKNOWN):
-                self._say_once(self.notice)
+                self._say_once(self.notice, self.notice)
         else:
             self._refusals.pop(link.agent, None)
-        founder = self._stewardship.authority.founder
-        if theirs.founder and theirs.founder != founder:
-            if founder is None and link.admitted:
-                self._stewardship.set_founder(theirs.founder, guessed=True)
-            elif founder and self._other_founder is None:
-                self._other_founder = theirs.founder
-                log.warning(
-                    f"A peer takes {theirs.founder.hex()[:12]} for this network's founder, and this node "
-                    f"{founder.hex()[:12]}, so they obey different stewards. If the peer is right, run: "
-                    f"panoptipong members founder {theirs.founder.hex()}"
-                )
+        if theirs.founder and not is_out:
+            self._compare_founders(link, theirs.founder)
         return link
 
-    def _say_once(self, notice: str) -> None:
-        if notice not in self._said:
-            self._said.add(notice)
-            log.warning(notice)
+    def _compare_founders(self, link: Link, theirs: bytes) -> None:
+        authority = self._stewardship.authority
+        if authority.founder is None:
+            if link.admitted:
+                self._stewardship.set_founder(theirs, guessed=True)
+        elif theirs != authority.founder and not authority.records:
+            self._say_once(
+                "founder",
+                f"A peer takes {theirs.hex()[:12]} for this network's founder, and this node "
+                f"{authority.founder.hex()[:12]}, so they obey different stewards. If the peer is right, "
+                f"run: panoptipong members founder {theirs.hex()}",
+            )
+
+    def _say_once(self, topic: str, words: str) -> None:
+        if topic not in self._said:
+            self._said.add(topic)
+            log.warning(words)

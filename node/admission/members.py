@@ -111,8 +111,7 @@ class NetworkMembers:
     async def _as_steward(self, what: str) -> None:
         if self._stewardship.is_steward(self._agent):
             await self._register.refresh()
-        dismissed = self._net.gate.removed and self._agent != self.founder
-        if dismissed or not self._stewardship.is_steward(self._agent):
+        if self._net.gate.removed_by_founder or not self._stewardship.is_steward(self._agent):
             raise Refusal("Forbidden", f"Only a steward can {what}. The members list says who they are.")
 
     def _change(self, removed: Set[bytes], *, undo: bool = False) -> None:

@@ -4,6 +4,7 @@ It is saved as one setting, so a crash leaves all of a change or none of it.
 """
 
 import hmac
+import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -15,10 +16,14 @@ from node.errors import Problem
 from node.invite import Invite
 from node.net.address import Address
 from node.storage.store import Store
-from zomes.api.keys import anchor_key
+from zomes.api.keys import anchor_key, lane_key
+from zomes.api.network import NETWORK
 from zomes.lobby.founding import GAMES
 from zomes.network.authority import authority_of
+from zomes.network.member import MEMBER
 from zomes.network.records import Record, password_hash, read_record
+
+log = logging.getLogger(__name__)
 
 STEWARDSHIP = "stewardship"
 
@@ -34,6 +39,7 @@ class Saved:
     """Whether the store is older than stewards, and so knows members that never signed in."""
     invited_with: bytes | None = None
     passwords: list[bytes] = field(default_factory=list)
+    """Those of the changes that admit newcomers, the one for invites first."""
     records: list[bytes] = field(default_factory=list)
 
 
@@ -56,6 +62,9 @@ class Stewardship:
 
     def is_removed(self, agent: bytes) -> bool:
         return agent in self.authority.removed
+
+    def has_signed_in(self, agent: bytes) -> bool:
+        return self._store.count(lane_key(NETWORK, MEMBER.name, agent)) > 0
 
     @property
     def upgraded(self) -> bool:
@@ -91,7 +100,7 @@ class Stewardship:
         return Admission.WITHDRAWN if known else Admission.UNKNOWN
 
     def invite(self, game: bytes, addresses: tuple[Address, ...]) -> Invite:
-        password = self.password or next(iter(self.passwords), self._saved.first_password)
+        password = self.password or self._saved.first_password
         renewed = None if password == self._secret else password
         return Invite(self._secret, game, addresses, self.authority.founder, renewed)
 
@@ -102,7 +111,12 @@ class Stewardship:
             saved = replace(saved, first_password=password)
         elif password_hash(password)[:HINT_BYTES] not in self._hints:
             saved = replace(saved, invited_with=password)
-        if invite.founder and (saved.founder is None or (saved.guessed and not saved.records)):
+        doubtful = saved.guessed and not saved.records and saved.founder != self._agent
+        if invite.founder and (saved.founder is None or doubtful):
+            if saved.founder not in (None, invite.founder):
+                log.warning(
+                    f"This node now takes {invite.founder.hex()[:12]} for the founder, as the invite says."
+                )
             saved = replace(saved, founder=invite.founder, guessed=False)
         self._update(saved)
 
@@ -111,16 +125,19 @@ class Stewardship:
         self._update(replace(self._saved, founder=founder, guessed=guessed), must_save=not guessed)
 
     def add(self, records: Iterable[Record], passwords: Iterable[bytes], *, own: bool = False) -> None:
-        """This node's `own` take effect only once they are safe, and otherwise raise Problem."""
-        saved = self._saved
-        raws = [*saved.records, *(record.raw for record in records)]
-        self._update(replace(saved, records=raws, passwords=[*saved.passwords, *passwords]), must_save=own)
+        """This node's `own` take effect only once they are safe, and otherwise raise Problem.
+
+        A change is not taken without its password, or this node would never ask another peer for that.
+        """
+        held, known = [*self.authority.records.values(), *records], [*self._saved.passwords, *passwords]
+        newest = authority_of(self._saved.founder, held).open_heads[:1]
+        if all(head.password_hash in map(password_hash, known) for head in newest):
+            self._update(replace(self._saved, records=[r.raw for r in held], passwords=known), must_save=own)
 
     def _update(self, saved: Saved, *, must_save: bool = False) -> None:
         authority = authority_of(saved.founder, (read_record(raw, self.network) for raw in saved.records))
-        known = filter(None, [*saved.passwords, saved.first_password, saved.invited_with])
-        by_hash = {password_hash(password): password for password in known}
-        passwords = [by_hash[head.password_hash] for head in authority.heads if head.password_hash in by_hash]
+        by_hash = {password_hash(password): password for password in saved.passwords}
+        passwords = list(filter(None, (by_hash.get(head.password_hash) for head in authority.open_heads)))
         saved = replace(saved, passwords=passwords, records=[r.raw for r in authority.records.values()])
         # A peer's removal holds even on a full disk. After a restart, peers bring it again.
         with suppress(*() if must_save else (Problem,)):
@@ -133,9 +150,7 @@ class Stewardship:
         self._saved = saved
         records = (read_record(raw, self.network) for raw in saved.records)
         authority = self.authority = authority_of(saved.founder, records)
-        by_hash = {password_hash(password): password for password in saved.passwords}
-        admitting = (by_hash.get(head.password_hash) for head in authority.open_heads)
-        self._admitting = list(filter(None, admitting)) if authority.heads else [saved.first_password]
+        self._admitting = saved.passwords if authority.heads else [saved.first_password]
         hashes = [password_hash(self._secret), *(change.password_hash for change in authority.changes)]
         self._hints = {hashed[:HINT_BYTES] for hashed in hashes}
 

@@ -65,7 +65,8 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     if marks["withoutVotes"]:
         yield f"Missing   the votes behind {counted(marks['withoutVotes'], 'mark')}, taken as attested"
     if result["removed"]:
-        yield f"Removed   {counted(len(result['removed']), 'key')}, says the exporter; their unfinished play is void"
+        keys = counted(len(result["removed"]), "key")
+        yield f"Removed   {keys}, says the exporter; their unfinished play is void"
     if matches:
         wins = (f"{name} {sum(m['winner'] == team for m in matches):,}" for team, name in names.items())
         yield f"\nMatches won: {', '.join(wins)}"

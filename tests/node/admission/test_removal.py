@@ -5,8 +5,10 @@ import logging
 import sqlite3
 from dataclasses import replace
 
+from node.admission.credentials import Admission
 from node.admission.stewardship import STEWARDSHIP
 from node.invite import Invite
+from node.net.link import Message
 from node.sim.cluster import Cluster, until
 from node.storage.store import Store
 from tests.conftest import virtually
@@ -343,3 +345,40 @@ async def test_a_result_outlives_a_removed_player_and_the_file_agrees_with_the_n
     file = result_of(saved(ben.store, ben.runner.id, ben.node.clock.now(), tmp_path / "game"))
     assert (file["removed"], file["digest"]) == ([key(troll)], ben.state.digest())
     assert {match["id"] for match in file["matches"]} == {match["id"] for match in kept}
+
+
+@virtually
+async def test_those_who_are_out_cannot_tell_a_member_that_it_is():
+    cluster = Cluster(17, 20)
+    ann, ben = await gather(cluster, 2)
+    old = invite_of(ben)
+    await network(ann, "renewInvite")
+    await settle()
+    unknown = str(replace(Invite.parse(old), password=bytes(16)))
+    for _ in range(3):
+        liar = start_with(cluster.add(), unknown)
+        liar.node.stewardship.admission = lambda agent, tickets: Admission.REMOVED
+    await settle()
+    assert not notice(ben)
+    for machine in [*cluster.running[2:], ben]:
+        machine.quit()
+    spare = start_with(cluster.add(), old, ann)
+    await until(lambda: notice(spare))
+    await settle()
+    assert not notice(ann)
+
+
+@virtually
+async def test_a_peer_that_withholds_the_new_password_delays_nothing():
+    cluster = Cluster(18, 20)
+    ann, miser, ben = await gather(cluster, 3)
+    ben.quit()
+    new = (await network(ann, "renewInvite"))["invite"]
+    await settle()
+    answer = miser.node.rpc.handlers[Message.RECORDS]
+    miser.node.rpc.handlers[Message.RECORDS] = lambda link, args: [answer(link, args)[0], []]
+    cut_off(cluster, ann)
+    ben.start()
+    await settle()
+    heal(cluster)
+    await until(lambda: Invite.parse(invite_of(ben)).password == Invite.parse(new).password, 40)
