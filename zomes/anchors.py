@@ -29,6 +29,7 @@ LISTING = EntryType(
     _read,
     lambda entry: {"anchorType": entry.content.type, "anchorText": entry.content.text},
     tag=lambda entry: entry.content.id,
+    outlasts_author=True,
     rate=Rate(2500, HOUR_MS, "anchors in a game in an hour"),
 )
 

@@ -20,7 +20,6 @@ from zomes.api.errors import Refusal
 from zomes.api.keys import anchor_key, game_key, lane_key, tag_key
 from zomes.api.network import NETWORK
 from zomes.api.schema import Rate, Waiting
-from zomes.lobby.founding import FOUNDING
 from zomes.registry import ENTRY_TYPES, validate
 
 log = logging.getLogger(__name__)
@@ -97,11 +96,8 @@ class Replica:
         return self._failed_at is not None
 
     def counts(self, entry: Entry) -> bool:
-        """A removed key's entries are void, though kept: replays need them, and repair must fall silent.
-
-        A game that it founded stays, since others may have played there.
-        """
-        return not self.is_removed(entry.author) or entry.type == FOUNDING.name
+        """A removed key's entries are void, but kept: replays need them, and repair must fall silent."""
+        return not self.is_removed(entry.author) or ENTRY_TYPES[entry.type].outlasts_author
 
     def get(self, wanted: bytes) -> Entry | None:
         if (entry := self._named.get(wanted)) is None and (raw := self.store.raw(wanted)):

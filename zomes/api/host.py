@@ -43,7 +43,7 @@ class Host(Protocol):
     def get_links(self, anchor: Anchor, newest: int = -1, *, unknown: bool = False) -> AsyncIterator[Entry]:
         """An anchor's entries, oldest first, after fetching them.
 
-        Those of removed keys are left out, but for foundings, and so are those of `unknown` types.
+        Those of removed keys are left out, unless they outlast it, and so are those of `unknown` types.
         """
 
     async def finished_matches(self, game: bytes) -> list[FinishedMatch]:

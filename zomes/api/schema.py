@@ -48,6 +48,8 @@ class EntryType:
     """Whether a newcomer needs the newest entry of each recent author's lanes, however old."""
     named: bool = False
     """Whether other entries name these, and so need them kept."""
+    outlasts_author: bool = False
+    """Whether these still count once their author is removed, because others build on them."""
     rate: Rate | None = None
     """For each lane. A node refuses to sign more, and of a peer's more keeps those with the lowest ids."""
 

@@ -29,7 +29,8 @@ FOUNDING = EntryType(
     _read,
     lambda entry: {"name": entry.content.name, "rules": entry.content.rules.settings()},
     named=True,
-    rate=Rate(60, HOUR_MS, "new games in an hour"),
+    outlasts_author=True,
+    rate=Rate(200, HOUR_MS, "new games in an hour"),
 )
 
 

@@ -61,14 +61,14 @@ async def test_a_flood_of_chat_is_refused_and_hides_nobody_elses_lines():
 @pytest.mark.parametrize(
     ("zome", "function", "arguments", "most"),
     [
-        ("lobby", "createGame", lambda n: {}, 60),
+        ("lobby", "createGame", lambda n: {}, 200),
         ("anchors", "anchor", lambda n: {"anchorType": f"type {n % 3}", "anchorText": str(n)}, 2500),
     ],
 )
 @virtually
 async def test_a_loop_is_stopped_and_a_restart_does_not_start_it_again(zome, function, arguments, most):
     cluster = Cluster(2, 10)
-    _, troll = await gather(cluster, 2)
+    (troll,) = await gather(cluster, 1)
     for n in range(most):
         await troll.game.call(zome, function, arguments(n))
         await asyncio.sleep(0.002)

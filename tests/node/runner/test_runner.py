@@ -185,7 +185,7 @@ async def test_large_reads_and_deletes_let_other_work_run_between_their_pages():
     author = cluster.found()
     holder, game, now = cluster.add().start(), author.game.id, author.node.clock.now()
     lines = [
-        author.node.signer.commit(chat_anchor(game), "chat", ["a", None, "b"], now - 20 * n)
+        author.node.signer.commit(chat_anchor(game), "chat", ["a", None, "b"], now - 250 * n)
         for n in range(1000)
     ]
     holder.node.replica.receive([author.store.raw(game), *(line.raw for line in lines)])
