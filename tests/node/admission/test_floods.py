@@ -61,7 +61,7 @@ async def test_a_flood_of_chat_is_refused_and_hides_nobody_elses_lines():
 @pytest.mark.parametrize(
     ("zome", "function", "arguments", "most"),
     [
-        ("lobby", "createGame", lambda n: {}, 200),
+        ("lobby", "createGame", lambda n: {}, 199),  # It has founded one already.
         ("anchors", "anchor", lambda n: {"anchorType": f"type {n % 3}", "anchorText": str(n)}, 2500),
     ],
 )
