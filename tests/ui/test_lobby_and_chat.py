@@ -91,6 +91,24 @@ async def test_the_controller_fits_small_phones_and_stays_clear_of_a_notch(venue
             assert box["bottom"] <= height - insets["bottom"]
 
 
+async def test_the_owners_buttons_keep_to_one_line_and_the_projector_grows_with_its_screen(venue):
+    browser = await Browser.start(venue)
+    host = await venue.host()
+    page = await sit_down(await browser.page(), host.url, "Ada")
+    for width in (1920, 1440, 1280, 1024, 768, 640, 390, 320):
+        await page.set_viewport_size({"width": width, "height": 720})
+        assert (await page.locator("header").bounding_box())["height"] < 50, width
+    await page.click("#more")
+    assert await page.is_visible("#screen-link") and await page.is_visible("#open-host")
+
+    await page.goto(f"{page.url}/screen")
+    sizes = []
+    for width, height in ((1280, 720), (2560, 1440)):
+        await page.set_viewport_size({"width": width, "height": height})
+        sizes.append((await page.locator("#qr").bounding_box())["width"])
+    assert sizes[1] > 1.9 * sizes[0]
+
+
 async def test_the_replays_keys_work_after_its_menus_were_used(venue):
     browser = await Browser.start(venue)
     host = await venue.host({"v_ball": 6, "paddle_height": 1})
