@@ -59,6 +59,8 @@ class Network:
         self.blocked: Filter = lambda source, target, datagram: False
         self.filters: list[Filter] = []
         """Like `blocked`, each drops what it is true of. All see machines' own addresses, not routers'."""
+        self.taps: list[Callable[[Address, Address, bytes], None]] = []
+        """Each is shown every datagram that arrives."""
         self.bad_links: list[BadLink] = []
         self.sockets: dict[Address, Socket] = {}
         self.behind: dict[Address, Nat] = {}
@@ -115,6 +117,8 @@ class Network:
             if drops(source, target, datagram):
                 return
         if socket := self.sockets.get(target):
+            for tap in self.taps:
+                tap(source, target, datagram)
             socket.receive(datagram, seen_from)
 
 

@@ -36,20 +36,20 @@ class Outsider(asyncio.DatagramProtocol):
     def listening(self, targets: list[Machine]) -> Iterator[None]:
         agents = {target.address: bytes(target.key.verify_key) for target in targets}
 
-        def record(source: Address, target: Address, datagram: bytes) -> bool:
+        def record(source: Address, target: Address, datagram: bytes) -> None:
+            """Only what arrives. One that was lost is still fresh, and its replay is a late delivery."""
             if target in agents and datagram and source != self.socket.address:
                 self.recording.append((target, datagram))
             if source in agents and agents[source] in datagram:
                 self._run.broke("outsiders", f"{source[0]} sent its key or an entry unsealed")
-            return False
 
-        filters = self._run.cluster.network.filters
-        filters.append(record)
+        taps = self._run.cluster.network.taps
+        taps.append(record)
         with closing(self.socket):
             try:
                 yield
             finally:
-                filters.remove(record)
+                taps.remove(record)
 
 
 def _damaged(datagram: bytes, random: Random) -> bytes:
