@@ -24,6 +24,9 @@ class Tally(NamedTuple):
     down: int = 0
     abstain: int = 0
 
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(*map(sum, zip(self, other, strict=True)))
+
     @property
     def move(self) -> int:
         """The way the seats lean."""

@@ -86,7 +86,10 @@ def scene(game: GameState, seats: Seats, waiting: WaitingTallies) -> Scene:
     gauges, teams = {}, {}
     for team, cast in enumerate(game.gauges()):
         # No votes are cast while the ball waits, but people should still see that their buttons work.
-        tally = cast if runs and (any(cast) or not room_stopped) else waiting.total(team)
+        if not runs:
+            tally = waiting.total(team)
+        else:
+            tally = cast.plus(seats.teams[team].tally) if room_stopped else cast
         gauges[TEAMS[team]] = {"up": tally.up, "stay": tally.stay, "down": tally.down}
         counts = seats.counts(team)
         teams[TEAMS[team]] = {"players": counts.players, "idle": counts.people - counts.active}

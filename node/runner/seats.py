@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from crdt.pong.court import LEFT, RIGHT, TEAMS
+from crdt.pong.cues import MAX_COUNTDOWN_MS
 from crdt.pong.sight import GoTo
 from crdt.pong.tallies import ABSTAIN, DOWN, UP
 from node.runner.action_queue import Action, ActionQueue
@@ -197,7 +198,7 @@ class Seats:
         return self._apply(seat_id, rest)
 
     def rest_the_idle(self, game: GameState) -> None:
-        if self.paused or abs(game.now - self._excused_ms) < game.rules.idle_ms:
+        if self.paused or -MAX_COUNTDOWN_MS <= game.now - self._excused_ms < game.rules.idle_ms:
             return
         while self._by_input:
             if (seat := next(iter(self._by_input.values()))).input_ms >= game.now - game.rules.idle_ms:

@@ -127,20 +127,23 @@ class Show:
         """Follow the newest cue, and renew it if it is this node's. Raises Refusal."""
         if (cue := self._last_cue(game)) is None:
             return
-        if self._stopped and cue.time > self._stopped[1]:
+        if self._stopped and cue.time > self._stopped[1] and not cue.stand_in:
             self._set_stopped(None)
             self._seats.resume()
         if cue.game and self.on_move and cue.id != self._told_move:
             self._told_move = cue.id
             self.on_move(cue.game)
-        if not stage_of(game, game.turn + 1).waits:
-            return
-        self._seats.excuse_idleness(game.now)
-        since_ms = max(cue.time, game.position().mark.turn * game.rules.turn_ms * self.hosted)
+        stage = stage_of(game, game.turn + 1)
+        if stage.phase is not Phase.PLAYING:
+            self._seats.excuse_idleness(game.now)
+        if stage.waits and not cue.game and self.leads and (cue.author == self._signer.agent or cue.stand_in):
+            self._renew(game, cue, stage)
+
+    def _renew(self, game: GameState, cue: Cue, stage: Stage) -> None:
+        ended = stage.phase is Phase.RESULT
+        since_ms = game.position().mark.turn * game.rules.turn_ms if ended else cue.time
         if (
-            cue.author == self._signer.agent
-            and not (cue.stand_in or cue.game)
-            and not 0 <= game.now - max(cue.time, self._renewed_ms) < RENEW_EVERY_MS
+            not 0 <= game.now - max(cue.time, self._renewed_ms) < RENEW_EVERY_MS
             and game.now - since_ms < RENEW_FOR_MS
             and self._peers.alive()
         ):

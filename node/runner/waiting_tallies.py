@@ -56,12 +56,12 @@ class WaitingTallies:
 
     def total(self, team: int) -> Tally:
         """No node counts for more seats than it has declared."""
-        tallies = [self._seats.teams[team].tally]
+        total = self._seats.teams[team].tally
         for agent, membership in self._roster.present:
             time, theirs = self._heard.get(agent, (0, NOBODY))
             if membership.team == team and self._fresh(time) and sum(theirs[team]) <= membership.seats:
-                tallies.append(theirs[team])
-        return Tally(*map(sum, zip(*tallies, strict=True)))
+                total = total.plus(theirs[team])
+        return total
 
     def _fresh(self, time: int) -> bool:
         return abs(self._moment.now - time) < STALE_MS

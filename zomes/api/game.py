@@ -45,6 +45,9 @@ class SeatCommands(Protocol):
 
     sitting_out: dict[str, None]
 
+    side: int | None
+    """The team on which everyone at this node plays, if there is one."""
+
     def person(self, seat_id: str) -> Person | None: ...
     def people(self, *, unnamed: bool = True) -> Iterator[Person]: ...
     def join(self, seat_id: str, name: str, kind: SeatKind, wish: int | None = None) -> Future[str]: ...

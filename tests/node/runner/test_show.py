@@ -127,7 +127,9 @@ async def test_another_host_can_start_only_once_the_founder_has_gone():
 @virtually
 async def test_a_result_does_not_depend_on_the_founder_either():
     _, founder, other = await halls(MISSES)
-    await founder.game.show.start(0, anew=True)
+    await founder.game.show.start(20_000, anew=True)
+    await asyncio.sleep(19)
+    forge(other, CueKind.START)  # Out of turn, and so no reason for the founder to fall silent.
     await everyone_is(Phase.RESULT, founder, other)
     await asyncio.sleep(20)
     assert not other.game.show.can_start
@@ -158,6 +160,7 @@ async def test_a_hall_that_pauses_alone_does_not_slow_its_team():
     await other.game.show.pause()
     await asyncio.sleep(0.4)
     assert founder.state.gauges()[LEFT].stay == 0
+    assert other.game.scene()["gauges"]["L"] == {"up": 1, "stay": 2, "down": 0}
     assert (phase(founder), phase(other)) == (Phase.PLAYING, Phase.PAUSED)
     await asyncio.sleep(3.5)
     before = founder.state.view()
@@ -257,3 +260,17 @@ async def test_cues_work_in_slow_turns_too():
         await command()
         assert phase(founder) is expected
         await until(lambda expected=expected: phase(other) is expected, 0.3)
+
+
+@virtually
+async def test_a_pause_signed_under_a_wrong_clock_does_not_come_back_when_its_time_does():
+    cluster = Cluster()
+    founder = cluster.found(SLOW_BALL)
+    await until(lambda: founder.game.ready)
+    seat(founder, "Ada", LEFT)
+    founder.world.skew_ms += 40_000
+    await asyncio.sleep(8)
+    await founder.game.show.pause()
+    founder.world.skew_ms -= 40_000
+    await asyncio.sleep(50)
+    assert (phase(founder), founder.state.view().moving) == (Phase.PLAYING, True)

@@ -72,6 +72,7 @@ export interface Party extends Record<Exclude<Switch, "capSeats">, boolean> {
   /** Whether this node's controls reach every room. */
   leads: boolean;
   canStart: boolean;
+  oneSide: boolean;
   startsIn: number;
   url: string | null;
   movedTo: string | null;

@@ -46,7 +46,7 @@ export function mountSeat(connection, pads) {
   let before = null;
 
   function show() {
-    const { you, game } = connection.state;
+    const { you, game, party } = connection.state;
     if (!you) return;
     const team = connection.dismissal ? null : you.team;
     document.body.dataset.team = team ?? "";
@@ -55,7 +55,7 @@ export function mountSeat(connection, pads) {
     setText(seatButton, team ? "Leave" : "Join");
     seatButton.classList.toggle("primary", !team);
     seatButton.disabled = !game || Boolean(connection.dismissal);
-    switchButton.hidden = !team;
+    switchButton.hidden = !team || party.oneSide;
     setText(switchButton, you.switching ? "Stay here" : "Change sides");
     if (team && switchButton.previousElementSibling !== teamPart(team, ".gauge"))
       teamPart(team, ".gauge").after(switchButton);

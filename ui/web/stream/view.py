@@ -76,6 +76,7 @@ class GameView:
         shared["result"] = self.show.result()
         party = {
             **self.show.party(),
+            "oneSide": game.seats.side is not None,
             "locked": settings.locked,
             "hideNames": settings.hide_names,
             "chat": settings.chat,
