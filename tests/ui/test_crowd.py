@@ -1,7 +1,7 @@
 """What a crowd is sent, and how often; and the pretend phones that find out."""
 
 import random
-from itertools import pairwise
+from itertools import count, pairwise
 
 import aiohttp
 import pytest
@@ -12,6 +12,7 @@ from ui.commands.rehearse import rehearse
 from ui.rehearsal.crowd import Service
 from ui.rehearsal.report import Report
 from ui.web.stream.compact import AID, MOTION
+from ui.web.stream.feed import StateBlocks
 from ui.web.stream.pacer import AT_ONCE, Pacer
 
 TICK_S = 0.033
@@ -40,30 +41,34 @@ def test_no_phone_of_nine_thousand_waits_300_ms_and_none_is_flooded(pressing):
     assert 4.1 < per_second < (5.5 if pressing == "at random" else 4.5)
 
 
-async def test_a_compact_socket_follows_the_same_state_and_acknowledges_in_binary(venue):
-    host = await venue.host({"base": "classic", "turn_ms": 100})
+async def test_a_compact_socket_acknowledges_in_binary(venue):
+    host = await venue.host()
     guest = await host.guest("Ada")
     socket = await guest.session.ws_connect(f"{guest.base}/ws?compact=1")
-    assert (await socket.receive_json())["event"] == "pong/state"
-    for _ in range(50):  # An answer is JSON whenever more than the motion has changed.
-        await until(lambda: not host.api.current.queue.is_busy(guest.state["you"]["id"]))
+    for aid in count(2):  # An answer is JSON whenever more than the motion has changed.
         await socket.send_json({"event": "pong/vote", "data": {"move": 1}})
         async for message in socket:
-            binary = message.type is aiohttp.WSMsgType.BINARY
-            if len(message.data) > MOTION.size if binary else "aid" in message.json():
+            if message.type is aiohttp.WSMsgType.BINARY and len(message.data) > MOTION.size:
+                assert AID.unpack(message.data[MOTION.size :]) == (aid,)
+                return
+            if message.type is aiohttp.WSMsgType.TEXT and "aid" in message.json():
                 break
-        if binary:
-            break
-    assert (
-        AID.unpack(message.data[MOTION.size :])[0]
-        == host.channel.presence.viewers[guest.state["you"]["id"]].aid
-    )
-    await until(lambda: not host.api.current.queue.is_busy(guest.state["you"]["id"]))
-    paddles = await until(lambda: guest.state["paddles"]["L"] > 50 and guest.state["paddles"])
-    async for message in socket:
-        if message.type is aiohttp.WSMsgType.BINARY and MOTION.unpack_from(message.data)[4] > 50:
-            break
-    assert MOTION.unpack_from(message.data)[5] == paddles["R"]
+
+
+def test_a_slow_phone_gets_returns_arrivals_and_the_clock_in_the_compact_frame_but_a_point_in_full():
+    team = {"up": 1, "stay": 2, "down": 3, "players": 70_000, "idle": 4}
+    score = {"L": 0, "R": 0, "returns": 0}
+    ball, paddles, both = {"x": 1, "y": 2, "vx": 3, "vy": 4}, {"L": 5, "R": 6}, {"L": team, "R": team}
+    blocks = StateBlocks()
+    still = {"ball": ball, "paddles": paddles, "serve": {"inMs": 0}, "gauges": both, "teams": both}
+    blocks.publish(still | {"clock": None, "score": score})
+    seen = blocks.version
+    teams = both | {"L": team | {"idle": 5}}
+    blocks.publish({"score": score | {"returns": 1}, "clock": {"secondsLeft": 9}, "teams": teams})
+    assert blocks.only_motion_since <= seen
+    assert MOTION.unpack(blocks.motion)[:14] == (1, 2, 3, 4, 5, 6, 9, 0, 1, 1, 2, 3, 65_534, 5)
+    blocks.publish({"score": score | {"L": 1}})
+    assert blocks.only_motion_since == blocks.version
 
 
 async def test_a_rehearsal_plays_a_match_and_leaves_no_seat(venue):

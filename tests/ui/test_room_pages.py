@@ -3,6 +3,7 @@
 from node.errors import Problem
 from tests.ui.browser import PHONE, Browser, Tap, shows, sit_down
 from tests.ui.harness import BRISK, until
+from ui.web.stream import compact
 
 
 async def test_a_moderator_watches_the_list_and_a_double_click_removes_one_guest(venue, monkeypatch):
@@ -54,3 +55,22 @@ async def test_chat_said_some_rallies_ago_shows_when_a_phone_returns(venue):
     await tap.cut()
     await shows(phone, "#chat-log", "where are you")
     assert (await phone.text_content("#chat-log")).count("hello") == 1
+
+
+async def test_the_page_reads_a_compact_frame_as_the_blocks_that_it_was_made_from(venue):
+    host = await venue.host()
+    page = await (await Browser.start(venue)).page()
+    await page.goto(f"{host.url}/login")
+    blocks = {
+        "ball": {"x": 179.99, "y": 0.01, "vx": -60.61, "vy": 12.3},
+        "paddles": {"L": 48.1, "R": 51.37},
+        "clock": {"secondsLeft": 61},
+        "serve": {"inMs": 2300},
+        "score": {"L": 3, "returns": 7},
+        "gauges": {"L": {"up": 1, "stay": 2, "down": 3000}, "R": {"up": 4, "stay": 5, "down": 6}},
+        "teams": {"L": {"players": 3003, "idle": 8}, "R": {"players": 15, "idle": 9}},
+    }
+    read = """async (bytes) => (await import("/static/client/compact.js"))
+        .expand(new Uint8Array(bytes).buffer, { score: { L: 3, returns: 6 } })"""
+    frame = await page.evaluate(read, list(compact.pack(blocks) + compact.AID.pack(17)))
+    assert frame == {"event": "pong/diff", "data": blocks, "aid": 17}

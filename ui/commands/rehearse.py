@@ -57,18 +57,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 async def rehearse(url: str, guests: int, seconds: float | None) -> Report:
     """Ctrl-C ends it early, and still frees the seats."""
-    stopped, report = asyncio.create_task(stop_signal().wait()), Report(guests)
+    stop, report = stop_signal(), Report(guests)
     async with Entrance.scan(url) as entrance:
         crowd, started = Crowd(entrance.seat), monotonic()
         print(f"Sending {guests:,} pretend phones. Ctrl-C stops early.", file=sys.stderr)
         with crowd.playing():
-            gathering = asyncio.create_task(crowd.gather(guests))
-            await asyncio.wait([gathering, stopped], return_when=asyncio.FIRST_COMPLETED)
-            gathering.cancel()
+            steps = [asyncio.create_task(step) for step in (crowd.gather(guests), stop.wait())]
+            await asyncio.wait(steps, return_when=asyncio.FIRST_COMPLETED)
+            for step in steps:
+                step.cancel()
             report.joined, report.joined_s = len(crowd.phones), monotonic() - started
             report.refusals = crowd.refusals or {"The rehearsal was stopped.": 1}
             if entrance.watcher:
-                await _play(crowd, entrance.watcher, seconds, stopped, report)
+                await _play(crowd, entrance.watcher, seconds, stop, report)
         with suppress(TimeoutError):
             async with asyncio.timeout(LEAVE_WITHIN_S):
                 while not all(phone.closed for phone in crowd.phones):
@@ -77,7 +78,7 @@ async def rehearse(url: str, guests: int, seconds: float | None) -> Report:
 
 
 async def _play(
-    crowd: Crowd, watcher: GuestPhone, seconds: float | None, stopped: asyncio.Task[bool], report: Report
+    crowd: Crowd, watcher: GuestPhone, seconds: float | None, stop: asyncio.Event, report: Report
 ) -> None:
     def playing() -> bool:
         return watcher.state["party"]["phase"] in ("playing", "starting")
@@ -93,7 +94,7 @@ async def _play(
     crowd.start_measuring()
     started, cpu, watcher.finished_matches = monotonic(), process_time(), 0
     report.in_play = watcher.state["game"]["live"] and playing()
-    while not (over() or stopped.done() or watcher.closed):
+    while not (over() or stop.is_set() or watcher.closed):
         await asyncio.sleep(LOOK_EVERY_S)
         report.played_s = monotonic() - started
         report.in_play &= playing() or watcher.finished_matches > 0

@@ -2,7 +2,8 @@
 
 /** @import { Diff, EmptyState, NodeFrame, State } from "./api.js" */
 
-const MOTION_BYTES = 40;
+const MOTION_BYTES = 50;
+const NO_CLOCK = 0xffff;
 
 /**
  * Those of the blocks that differ from what the page holds.
@@ -30,16 +31,19 @@ export function expand(buffer, known) {
   const [x, y, vx, vy, L, R] = [0, 4, 8, 12, 16, 20].map(
     (at) => Math.round(bytes.getFloat32(at, true) * 100) / 100,
   );
-  const [left, right] = [28, 34].map((at) => ({
-    up: bytes.getUint16(at, true),
-    stay: bytes.getUint16(at + 2, true),
-    down: bytes.getUint16(at + 4, true),
-  }));
+  const [secondsLeft, serveInTenths, returns] = [24, 26, 28].map((at) => bytes.getUint16(at, true));
+  const [left, right] = [30, 40].map((first) => {
+    const [up, stay, down, players, idle] = [0, 2, 4, 6, 8].map((at) => bytes.getUint16(first + at, true));
+    return { votes: { up, stay, down }, seats: { players, idle } };
+  });
   const motion = {
     ball: { x, y, vx, vy },
     paddles: { L, R },
-    serve: { inMs: bytes.getUint32(24, true) },
-    gauges: { L: left, R: right },
+    clock: secondsLeft === NO_CLOCK ? null : { secondsLeft },
+    serve: { inMs: serveInTenths * 100 },
+    score: known.score && { ...known.score, returns },
+    gauges: { L: left.votes, R: right.votes },
+    teams: { L: left.seats, R: right.seats },
   };
   const aid = bytes.byteLength > MOTION_BYTES ? bytes.getUint32(MOTION_BYTES, true) : undefined;
   return { event: "pong/diff", data: changedBlocks(known, motion), aid };

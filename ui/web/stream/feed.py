@@ -25,7 +25,7 @@ class StateBlocks:
         self._encoded: dict[str, tuple[int, bytes]] = {}
         self._since: dict[int, bytes] = {}
         self.motion = b""
-        """The compact frame."""
+        """The compact frame; empty until the game is found."""
         self.only_motion_since = 0
         """For a client at this version or a later one, the compact frame is the whole diff."""
 
@@ -36,11 +36,11 @@ class StateBlocks:
         self.version += 1
         self._since.clear()
         for name in changed:
+            if not compact.carries(name, self._values.get(name), blocks[name]):
+                self.only_motion_since = self.version
             self._values[name] = blocks[name]
             self._encoded[name] = self.version, orjson.dumps({name: blocks[name]})[1:-1]
         self.motion = compact.pack(self._values) if self._values.get("ball") else b""
-        if not (self.motion and set(changed).issubset(compact.BLOCKS)):
-            self.only_motion_since = self.version
 
     def changed_since(self, version: int) -> bytes:
         """The members of a JSON object, without its braces, so that a viewer's own block can be added."""
