@@ -113,9 +113,10 @@ class Runner:
         """As it is now. Raises Refusal until a peer has sent the founding entry."""
         if self._game is None:
             raise self.readiness.refusal()
-        if self._clock.now() < self.moment.now:
+        if (now := self._clock.now()) < self.moment.now:
             self._clock.notice_jump(self._loop.time())
-        if self._ticker.between_ticks(now := self._clock.now()):
+            now = self._clock.now()
+        if self._ticker.between_ticks(now):
             self._advance(self._game, now)
         return self._game
 

@@ -13,6 +13,8 @@ FEW_GUESTS = 2000
 CROWD = 200
 """Below this many connections a full collection is too short to notice."""
 THAW_AFTER_DEPARTURES = 20_000
+COLLECT_AFTER_GROWTH = 20_000
+"""Objects. Each input replaces a few of its connection's, which costs a collection but is no growth."""
 
 
 def make_room() -> int:
@@ -49,8 +51,8 @@ else:
 class Collector:
     """Keeps collections short while a crowd is connected.
 
-    A full collection walks every connection and stalls them all. So, several times a second, what is
-    new is collected and the survivors are frozen out of later collections. Cycles that die while frozen
+    A full collection walks every connection and stalls them all. So, whenever the heap has grown, what
+    is new is collected and the survivors are frozen out of later collections. Cycles that die while frozen
     stay until a thaw, which comes when the crowd has gone or a great many connections have.
     """
 
@@ -64,10 +66,11 @@ class Collector:
             return
         if self.departures > THAW_AFTER_DEPARTURES:
             self.thaw()
-        gc.disable()
-        gc.collect()
-        gc.freeze()
-        self._frozen = True
+        if not self._frozen or gc.get_count()[0] > COLLECT_AFTER_GROWTH:
+            gc.disable()
+            gc.collect()
+            gc.freeze()
+            self._frozen = True
 
     def thaw(self) -> None:
         if self._frozen:
