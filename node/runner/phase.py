@@ -35,7 +35,7 @@ def between_matches(game: GameState, turn: int) -> bool:
 
 
 def stage_of(game: GameState, turn: int) -> Stage:
-    """As it will be in a turn that is yet to be played, going by the cues alone."""
+    """In this turn or a later one, going by the cues alone."""
     mark, rules = game.position().mark, game.rules
     begins, _ = game.cues.running(turn)
     if begins == NEVER:
@@ -48,7 +48,9 @@ def stage_of(game: GameState, turn: int) -> Stage:
         return Stage(Phase.HELD if mark.rally.mode is Mode.WARM_UP else Phase.RESULT)
     elif mark.opens_match():
         begins = max(begins, mark.rally.start)
-    return Stage(Phase.STARTING, begins * rules.turn_ms - game.now) if begins > turn else Stage(Phase.PLAYING)
+    if begins > max(turn, game.turn + 1):
+        return Stage(Phase.STARTING, begins * rules.turn_ms - game.now)
+    return Stage(Phase.PLAYING)
 
 
 def _opener(game: GameState, mark: Mark, turn: int) -> Cue | None:

@@ -25,7 +25,12 @@ RENEW_FOR_MS = 3_600_000  # Renewals are stored, so a show that was forgotten mu
 MAX_LEAD_MS = 400
 LEAD_MARGIN_MS = 40
 SOONER_MS = 500  # A second Start shortens a countdown, but only if it asks for a clearly shorter one.
-LONGEST_TURN_AWAITED_MS = 100
+LONGEST_TURN_AWAITED_MS = 1000
+
+
+def _shows_early(game: GameState) -> bool:
+    """Whether a cue shows in the turn before its own. That is too long to wait, and nothing moves in it."""
+    return game.rules.turn_ms > LONGEST_TURN_AWAITED_MS
 
 
 class Show:
@@ -83,7 +88,7 @@ class Show:
 
     def stage(self) -> Stage:
         game = self._game()
-        stage = stage_of(game, game.turn + 1)
+        stage = stage_of(game, game.turn + _shows_early(game))
         if self._stopped:
             return Stage(self._stopped[0])
         if stage.phase is Phase.PLAYING and self._seats.opens_ms > game.now:
@@ -154,10 +159,9 @@ class Show:
         """Returns once the cue, if one was given, shows in the state."""
         action = Action(lambda: command(self._game()), needs=Readiness.READY)
         if cue := await self._queue.submit(action):
-            turn_ms = self._game().rules.turn_ms
-            # Nothing moves within a turn, so a long one that precedes the cue's is as good.
-            turn = cue.turn - (turn_ms > LONGEST_TURN_AWAITED_MS)
-            await asyncio.sleep(min(turn * turn_ms - self._game().now + 2, MAX_AHEAD_MS) / 1000)
+            game = self._game()
+            shows_ms = (cue.turn - _shows_early(game)) * game.rules.turn_ms
+            await asyncio.sleep(min(shows_ms - game.now + 2, 2 * MAX_AHEAD_MS) / 1000)
 
     def _stop(self, game: GameState, phase: Phase, kind: CueKind) -> Cue | None:
         stage = stage_of(game, self._coming_turn(game))

@@ -246,14 +246,15 @@ async def test_a_time_limit_counts_play_and_serves_but_not_pauses():
     assert view.score[view.winner] > view.score[1 - view.winner]
 
 
+@pytest.mark.parametrize("turn_ms", [1, 600, 1400])
 @virtually
-async def test_cues_work_in_slow_turns_too():
+async def test_cues_work_whatever_the_length_of_a_turn(turn_ms):
     cluster = Cluster(latency_ms=30)
-    founder, other = await gather(cluster, 2, CLASSIC)
+    founder, other = await gather(cluster, 2, replace(CLASSIC, turn_ms=turn_ms))
     for command, expected in (
         (founder.game.show.hold, Phase.HELD),
         (founder.game.show.pause, Phase.PAUSED),
-        (lambda: founder.game.show.start(3000), Phase.STARTING),
+        (lambda: founder.game.show.start(5000), Phase.STARTING),
         (founder.game.show.hold, Phase.HELD),
         (lambda: founder.game.show.start(0), Phase.PLAYING),
     ):
@@ -274,3 +275,15 @@ async def test_a_pause_signed_under_a_wrong_clock_does_not_come_back_when_its_ti
     founder.world.skew_ms -= 40_000
     await asyncio.sleep(50)
     assert (phase(founder), founder.state.view().moving) == (Phase.PLAYING, True)
+
+
+@virtually
+async def test_no_page_sees_a_countdown_with_the_last_matchs_score():
+    _, founder, other = await halls(MISSES)
+    await founder.game.show.start(0, anew=True)
+    await everyone_is(Phase.RESULT, founder, other)
+    starting = asyncio.create_task(founder.game.show.start(3000))
+    while phase(other) is Phase.RESULT:
+        await asyncio.sleep(0.005)
+    assert other.state.view().score == (0, 0)
+    await starting
