@@ -12,7 +12,7 @@ from node.errors import Problem
 from node.runner.signing import Signer
 from node.storage.replica import Replica
 from node.sync.peer_services import PeerServices
-from node.tasks import Tasks
+from node.tasks import Tasks, wait_for_event
 from zomes.api.errors import Refusal
 from zomes.api.events import ChatLine
 from zomes.api.game import SeatKind
@@ -25,6 +25,8 @@ from zomes.voting.membership import Membership, members_anchor
 FIRST_CHECK_S, CHECK_S = 0.1, 2.0
 READ_EVERY_S = 120.0
 READ_PATIENCE_S = 0.5
+FIRST_ANSWER_S = 2.0
+PEERS_ASKED = 2
 
 
 class Known(NamedTuple):
@@ -45,7 +47,7 @@ class Register:
         self._read_ms: int = self._store.setting("members read", 0)
         """When the holders were last asked. Whoever turns up later came later, whatever date it gives."""
         self._read_entries = 0
-        self._reading: asyncio.Task[bool] | None = None
+        self._reading: asyncio.Task[None] | None = None
         self._one_at_a_time = asyncio.Lock()
 
     def members(self) -> set[bytes]:
@@ -62,9 +64,10 @@ class Register:
 
     async def refresh(self) -> None:
         """Ask the holders, for only as long as they have more to give, and read what has come."""
+        await wait_for_event(self._net.bootstrap.tried, FIRST_ANSWER_S)
         key, began, held = anchor_key(MEMBERS), self._net.clock.now(), -1
         if self._reading is None or self._reading.done():
-            self._reading = self._tasks.spawn(self._net.replication.read(MEMBERS, key))
+            self._reading = self._tasks.spawn(self._ask_around(key))
         reading = self._reading
         while not reading.done() and held != (held := self._store.count(key)):
             await asyncio.wait([reading], timeout=READ_PATIENCE_S)
@@ -113,6 +116,13 @@ class Register:
             return last
         still_good = last.ticket and self._stewardship.authority.lists(agent)
         return SignIn(last.ticket if still_good else ticket(password, agent), self._name() or last.name)
+
+    async def _ask_around(self, key: int) -> None:
+        """Peers that are known to answer go first, since dead ones hold up the search for the holders."""
+        nearest = filter(self._net.rpc.wire.alive, self._net.dht.nearest_known(MEMBERS.id))
+        for link in list(nearest)[:PEERS_ASKED]:
+            await self._net.repair.pull(link, key)
+        await self._net.replication.read(MEMBERS, key)
 
     async def _read_old_games(self) -> None:
         """Members who have not upgraded yet have never signed in, but have left their names in the games."""

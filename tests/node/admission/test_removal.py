@@ -382,3 +382,17 @@ async def test_a_peer_that_withholds_the_new_password_delays_nothing():
     await settle()
     heal(cluster)
     await until(lambda: Invite.parse(invite_of(ben)).password == Invite.parse(new).password, 40)
+
+
+@virtually
+async def test_a_steward_who_acts_as_soon_as_it_starts_keeps_those_who_came_and_went_meanwhile():
+    cluster = Cluster(19, 20)
+    ann, ben, troll = await gather(cluster, 3)
+    await settle()
+    ann.quit()
+    friend = cluster.join(ben)
+    await settle()
+    friend.crash()
+    await remove(ann.start(), troll)
+    await settle()
+    assert await hears(friend.start(), ann)

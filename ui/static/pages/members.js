@@ -8,6 +8,7 @@ import { byId, counted, element, messageOf, once, setText, toast } from "../widg
 const REFRESH_MS = 2000;
 const KEY_SHOWN = 12;
 const MOST_NAMED = 5;
+const DATES = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "medium" });
 
 const dialog = byId("members", HTMLDialogElement);
 const list = byId("member-list");
@@ -15,6 +16,8 @@ const { root = "/", game = "" } = dialog.dataset;
 
 /** @type {Member[]} */
 let members = [];
+/** @type {Member | undefined} */
+let me;
 /** @type {Set<string>} */
 const ticked = new Set();
 /** @type {(() => Promise<void>) | null} What the open question would do. */
@@ -32,19 +35,18 @@ let timer;
  */
 const call = (name, input = {}) => request(`${root}fn/network/${name}${game && `?game=${game}`}`, input);
 
-const me = () => members.find(({ you }) => you);
 const chosen = () => members.filter(({ agentHash }) => ticked.has(agentHash));
 
 /** @param {Member} member */
-const canTick = ({ you, steward }) => Boolean(!you && me()?.steward && (!steward || me()?.founder));
+const canTick = ({ you, steward }) => Boolean(!you && me?.steward && (!steward || me?.founder));
 
 /** @param {Member} member */
 function row(member) {
   const { agentHash, name, founder, steward, you, online, seats, firstSeen } = member;
   const box = element("input", { type: "checkbox", value: agentHash });
   box.disabled = !canTick(member);
-  box.hidden = !me()?.steward;
-  const came = new Date(firstSeen).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+  box.hidden = !me?.steward;
+  const came = DATES.format(firstSeen);
   const facts = [you ? "you" : online ? "online" : "offline", counted(seats, "seat"), `came ${came}`];
   const who = element(
     "span",
@@ -78,10 +80,10 @@ function showMembers() {
     if (box.value === focused) box.focus();
   }
   const some = chosen();
-  byId("steward-actions").hidden = !me()?.steward || confirmed !== null;
+  byId("steward-actions").hidden = !me?.steward || confirmed !== null;
   byId("members-confirm").hidden = confirmed === null;
   byId("remove-members", HTMLButtonElement).disabled = !some.length;
-  byId("name-stewards").hidden = !me()?.founder;
+  byId("name-stewards").hidden = !me?.founder;
   byId("name-stewards", HTMLButtonElement).disabled = some.every(({ steward }) => steward);
   list.inert = confirmed !== null;
 }
@@ -94,7 +96,8 @@ async function refresh() {
     const answer = await call("getMembers");
     if (mine !== asked) return;
     members = answer;
-    const advice = me()?.steward
+    me = members.find(({ you }) => you);
+    const advice = me?.steward
       ? "Anyone can take a name, so go by the key and the date. Shift ticks a range."
       : "Only a steward can remove one, or renew the invite.";
     setText(byId("members-about"), `This network has ${counted(members.length, "member")}. ${advice}`);
