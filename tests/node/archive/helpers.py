@@ -35,7 +35,7 @@ class Contents:
     def __init__(self, path):
         with path.open("rb") as source:
             reader = file.Reader(source)
-            self.moment, self.founding, _ = reader.header
+            self.moment, self.founding, *_ = reader.header
             entries = [parse(raw) for block in reader.blocks() for raw in block.entries]
         self.records = [entry for entry in entries if entry.type != "vote"]
         self.votes = [entry for entry in entries if entry.type == "vote"]
