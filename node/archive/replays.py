@@ -3,13 +3,21 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from itertools import pairwise
-from typing import Any
 
 from cachetools import LRUCache
 
 from crdt.entry import MAX_TIME
 from crdt.pong.court import TEAMS, side_of
 from node.api.snapshots import game_info, in_units
+from node.archive.answers import (
+    FrameJson,
+    LegJson,
+    LegScoreJson,
+    MatchesJson,
+    OutlineJson,
+    PointJson,
+    UnityJson,
+)
 from node.archive.highlights import Highlights, highlights_of
 from node.archive.legs import Lineage
 from node.archive.match_frames import Frame, MatchFrames, frames_of, frames_to
@@ -42,7 +50,7 @@ class Replays:
     def game_id(self) -> str:
         return self._game().id.hex()
 
-    async def matches(self) -> dict[str, Any]:
+    async def matches(self) -> MatchesJson:
         finished = [match.to_json() for match in reversed((await self._finished())[:RESULTS_LISTED])]
         game = self._game()
         return {
@@ -51,11 +59,11 @@ class Replays:
             "current": game.position().mark.match(game.rules),
         }
 
-    async def outline(self, match: MatchName) -> dict[str, Any]:
+    async def outline(self, match: MatchName) -> OutlineJson:
         if self._fetch:  # A node's match may have gone on, or filled in, since it was last asked for.
             self._matches.pop(match, None)
         frames = await self._frames(match)
-        points = [
+        points: list[PointJson] = [
             {"at": at_ms, "team": TEAMS[mark.rally.scorer]}
             for (before, mark), at_ms in zip(pairwise(frames.marks), frames.bounds_ms[1:], strict=False)
             if mark.rally_id != before.rally_id
@@ -65,14 +73,14 @@ class Replays:
         ]
         return {"bounds": frames.bounds_ms, "points": points, "whole": frames.whole}
 
-    async def leg(self, match: MatchName, number: int) -> dict[str, Any]:
+    async def leg(self, match: MatchName, number: int) -> LegJson:
         frames = await self._frames(match)
         if number >= len(frames.marks):
             raise Refusal("NotFound", f"This match has {len(frames.marks)} legs, counted from 0.")
         mark, rules = frames.marks[number], frames.game.rules
         over = frames.finished and number == len(frames.marks) - 1
         _, left, right = mark.rally[1:4] if over else mark.rally.score_in_play(rules)
-        score = {
+        score: LegScoreJson = {
             "L": left,
             "R": right,
             "rally": mark.rally_id.hex(),
@@ -82,7 +90,7 @@ class Replays:
         }
         return {"score": score, "frames": list(map(_describe, frames.frames(number)))}
 
-    async def unity(self, match: MatchName) -> list[dict[str, Any]]:
+    async def unity(self, match: MatchName) -> list[UnityJson]:
         samples = (await self._frames(match)).unity()
         return [{"at": at_ms, "L": left, "R": right} async for at_ms, left, right in samples]
 
@@ -134,7 +142,7 @@ class Replays:
             await asyncio.wait([self._fetching[match]], timeout=FETCH_PATIENCE_S)
 
 
-def _describe(frame: Frame) -> dict[str, Any]:
+def _describe(frame: Frame) -> FrameJson:
     court = frame.court
     return {
         "at": frame.at_ms,

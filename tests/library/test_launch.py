@@ -1,6 +1,8 @@
 """Nodes in child processes, from projects that are not this one."""
 
+import argparse
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -12,8 +14,10 @@ import pytest
 import panoptipong
 from node.invite import Invite
 from panoptipong import NodeError
+from panoptipong.launching import Options
 from scripts.nodes import wait_until
 from ui.child import _default_listen
+from ui.commands import serve
 
 
 @pytest.fixture
@@ -47,6 +51,12 @@ async def test_options_are_keywords_and_a_data_folder_is_kept(tmp_path):
         psutil.Process(again.pid).kill()
         with pytest.raises(NodeError, match="ended with status"):
             await anext(again.events())
+
+
+def test_every_option_of_node_is_a_typed_keyword():
+    serve.configure(parser := argparse.ArgumentParser())
+    options = {name.replace("-", "_") for name in re.findall(r"\[--([\w-]+)", parser.format_usage())}
+    assert options == {*Options.__annotations__, "json", "no_browser"}
 
 
 @pytest.mark.parametrize(

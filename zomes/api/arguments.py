@@ -1,8 +1,6 @@
 """Reads what people and programs pass to zome functions."""
 
 import unicodedata
-from collections.abc import Mapping
-from typing import Any
 
 from crdt.codec import HASH_BYTES, is_printable
 from crdt.pong.court import TEAMS
@@ -12,12 +10,6 @@ from zomes.api.errors import bad_request
 
 MAX_NAME_CHARS = 32
 MAX_NAME_BYTES = 4 * MAX_NAME_CHARS
-
-
-def only(args: Mapping[str, Any], *known: str) -> None:
-    if unknown := [key for key in args if key not in known]:
-        takes = ", ".join(known) or "no input"
-        raise bad_request(f"Unknown field {unknown[0][:40]!r}; this function takes {takes}.")
 
 
 def tidy_text(value: object, what: str, max_chars: int, max_bytes: int) -> str:

@@ -16,7 +16,10 @@ Hash = Annotated[
 AgentHash = Annotated[
     str, Meta(pattern="^[0-9a-fA-F]{64}$", description="an agent's key: 64 hexadecimal digits")
 ]
-Team = Annotated[str, Meta(pattern="^[LR]$", max_length=1, description='"L" or "R"')]
+Team = Annotated[
+    str,
+    Meta(pattern="^[LR]$", max_length=1, description='"L" or "R"', extra_json_schema={"enum": ["L", "R"]}),
+]
 Move = Annotated[int, Meta(ge=ABSTAIN, le=DOWN, description="-1 up, 0 stay, 1 down or -2 to abstain")]
 RulesInput = Annotated[
     str | dict[str, Any], Meta(description='"live", "classic" or an object with the keys of a rules file')

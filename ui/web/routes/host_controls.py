@@ -17,7 +17,7 @@ COUNTDOWN_S = 3
 routes = web.RouteTableDef()
 
 
-class GameJson(TypedDict):
+class FreshJson(TypedDict):
     game: Hash
 
 
@@ -57,7 +57,7 @@ async def start(
 @json_route
 async def fresh(
     request: web.Request, name: str | UnsetType = UNSET, rules: RulesInput | UnsetType = UNSET
-) -> GameJson:
+) -> FreshJson:
     """Found a game, with the same name and rules unless others are given, and move every seat to it."""
     moves, channel = request.app[LISTENER].app.moves, await channel_of(request)
     changes = {key: value for key, value in (("name", name), ("rules", rules)) if value is not UNSET}

@@ -1,17 +1,17 @@
 """The inspector's page and its JSON, on the owner's listener."""
 
-from typing import Annotated
+from typing import Annotated, cast
 
 from aiohttp import web
 from msgspec import Meta
 
 from node.api.game import GameApi
+from node.api.inspection import AnchorDetailJson, InspectionJson
 from node.api.snapshots import game_title
 from ui.web.routes.owner import chosen_game
 from ui.web.routes.typed import json_route, takes_game
 from ui.web.server.app_state import LISTENER
 from ui.web.server.assets import page
-from ui.web.stream.frames import Json
 from zomes.api.values import Hash
 
 Older = Annotated[int, Meta(ge=0, le=2**63 - 1, description="the olderAnchors of an earlier answer")]
@@ -36,16 +36,17 @@ async def inspector(request: web.Request) -> web.Response:
 @routes.get("/inspector.json")
 @takes_game
 @json_route
-async def figures(request: web.Request, before: Older | None = None) -> Json:
+async def figures(request: web.Request, before: Older | None = None) -> InspectionJson:
     """Everything on the inspector's page."""
-    return request.app[LISTENER].app.node.inspect(await _game(request), before)
+    return cast(InspectionJson, request.app[LISTENER].app.node.inspect(await _game(request), before))
 
 
 @routes.get("/inspector/anchor.json")
 @json_route
 async def anchor(
     request: web.Request, anchor_type: AnchorType, anchor_text: str = "", game: Hash | None = None
-) -> Json:
+) -> AnchorDetailJson:
     """One anchor: its holders' copies, and its newest entries."""
     node = request.app[LISTENER].app.node
-    return await node.inspect_anchor(bytes.fromhex(game) if game else None, anchor_type, anchor_text)
+    found = await node.inspect_anchor(bytes.fromhex(game) if game else None, anchor_type, anchor_text)
+    return cast(AnchorDetailJson, found)

@@ -46,14 +46,15 @@ def _operations(app: web.Application) -> Iterator[Operation]:
         yield Operation("post", f"/fn/{zome}/{name}", function, True)
     for route in app.router.routes():
         marks = getattr(route.handler, "__dict__", {})
-        if "definition" in marks and route.resource and route.method != "HEAD":
+        if "described" in marks and route.resource and route.method != "HEAD":
             path = route.resource.canonical
-            yield Operation(route.method.lower(), path, marks["definition"], "takes_game" in marks)
+            yield Operation(route.method.lower(), path, route.handler, "takes_game" in marks)
 
 
 def document(operations: list[Operation]) -> Json:
     fields = [msgspec.structs.fields(input_of(operation.definition)) for operation in operations]
     answers = [answer_of(operation.definition) for operation in operations]
+    answers = [Json if answer is web.Response else answer for answer in answers]
     types = [Failure, Hash, *answers, *(field.type for its_fields in fields for field in its_fields)]
     schemas, components = msgspec.json.schema_components(types, ref_template="#/components/schemas/{name}")
     failure, game, *rest = schemas

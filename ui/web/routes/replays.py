@@ -4,10 +4,10 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
+from node.archive.answers import LegJson, MatchesJson, OutlineJson, UnityJson
 from node.archive.replays import MatchName, Replays
 from ui.web.routes.typed import json_route
 from ui.web.server.assets import page
-from ui.web.stream.frames import Json
 from zomes.api.values import HASH_DIGITS
 
 MATCH = r"/game/{game}/replay/{match:\d{1,12}|[0-9a-fA-F]{40}}"
@@ -33,21 +33,21 @@ async def replay_page(request: web.Request) -> web.Response:
 
 @routes.get("/game/{game}/replay/matches")
 @json_route
-async def matches(request: web.Request) -> Json:
+async def matches(request: web.Request) -> MatchesJson:
     """The matches that can be replayed."""
     return await (await _replays(request)).matches()
 
 
 @routes.get(MATCH)
 @json_route
-async def outline(request: web.Request) -> Json:
+async def outline(request: web.Request) -> OutlineJson:
     """When a match's legs start, and its points."""
     return await (await _replays(request)).outline(_match(request))
 
 
 @routes.get(MATCH + r"/legs/{leg:\d{1,12}}")
 @json_route
-async def leg(request: web.Request) -> Json:
+async def leg(request: web.Request) -> LegJson:
     """The frames of one leg."""
     match, number = _match(request), int(request.match_info["leg"])
     return await (await _replays(request)).leg(match, number)
@@ -55,6 +55,6 @@ async def leg(request: web.Request) -> Json:
 
 @routes.get(MATCH + "/unity")
 @json_route
-async def unity(request: web.Request) -> list[Json]:
+async def unity(request: web.Request) -> list[UnityJson]:
     """How united each team was, through a match."""
     return await (await _replays(request)).unity(_match(request))

@@ -5,6 +5,7 @@ from time import monotonic
 
 from aiohttp import WSMsgType, web
 
+from ui.web.routes.typed import described
 from ui.web.server import assets
 from ui.web.server.app_state import LISTENER, channel_of
 from ui.web.stream import commands
@@ -167,7 +168,9 @@ async def command(request: web.Request) -> web.Response:
 
 
 @routes.get("/game/{game}/state")
+@described
 async def state(request: web.Request) -> web.Response:
+    """Every state block, as the WebSocket's first frame has them."""
     app, owners, _ = request.app[LISTENER]
     channel, now = await channel_of(request), monotonic()
     viewer = _viewer(request, channel, anonymous=True)
@@ -196,7 +199,9 @@ async def events(request: web.Request) -> web.Response:
 
 
 @routes.get("/game/{game}/chat")
+@described
 async def recent_chat(request: web.Request) -> web.Response:
+    """Recent `lines`, as of the event `seq`."""
     request.app[LISTENER].guest(request)  # Refuses one who was removed.
     view = (await channel_of(request)).view
     lines = view.recent_chat(screen="screen" in request.query)

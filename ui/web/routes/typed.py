@@ -23,17 +23,13 @@ def json_route(function: Callable[..., Awaitable[object]]) -> Handler:
             arguments = checked(function, query, from_text=True)
         return reply(await function(request, **arguments))
 
-    return described(function)(handler)
+    return described(handler)
 
 
-def described(function: Callable[..., object]) -> Callable[[Handler], Handler]:
-    """Put a handler that reads and answers for itself in /openapi.json, as `function` defines it."""
-
-    def mark(handler: Handler) -> Handler:
-        vars(handler)["definition"] = function
-        return handler
-
-    return mark
+def described(handler: Handler) -> Handler:
+    """Put a route in /openapi.json. One that makes its own response is listed as giving any object."""
+    vars(handler)["described"] = True
+    return handler
 
 
 def takes_game(handler: Handler) -> Handler:
