@@ -9,6 +9,7 @@ from typing import Any
 
 from node.api.game import GameApi
 from node.api.invites import Invites
+from node.api.sights import SightJson, sight_of
 from node.archive.fetch_match import fetch_match
 from node.archive.replays import Replays
 from node.errors import Problem
@@ -83,6 +84,10 @@ class NodeApi:
         return self._replays.setdefault(
             game.id, Replays(state, finished, lambda since, until: node.tasks.spawn(fetch(since, until)))
         )
+
+    def sight(self, game: GameApi) -> SightJson:
+        """From the owner's seat."""
+        return sight_of(self._node.runners[game.id].game(), game.seats.person(OWNER))
 
     def inspect(self, game: GameApi, anchors_before: int | None) -> dict[str, Any]:
         return report(self._node, self._node.runners[game.id], game.status()["link"], anchors_before)

@@ -4,9 +4,9 @@ from random import Random
 from typing import TypedDict
 
 from crdt.pong.sight import look
-from node.api.game import GameApi
+from node.runner.game_state import GameState
 from zomes.api.errors import Refusal
-from zomes.api.game import OWNER
+from zomes.api.game import Person
 from zomes.api.values import Team
 
 UNUSED = Random(0)
@@ -31,8 +31,7 @@ class SightJson(TypedDict):
     ballVy: float
 
 
-def owners_sight(api: GameApi) -> SightJson:
-    game, person = api._runner.game(), api.seats.person(OWNER)
+def sight_of(game: GameState, person: Person | None) -> SightJson:
     if person is None:
         raise Refusal("NotRegistered", "A sight is from a seat. Take one first: register, or join the game.")
     sight = look(game.rules, game.position().court, person.team, game.now, UNUSED, {})

@@ -48,6 +48,24 @@ async def test_the_owner_adds_a_scripts_bot_and_inspects_the_network(venue, fold
     await shows(page, "#trouble", "The node does not answer")
 
 
+async def test_a_fault_is_in_sight_among_many_scripts_and_marks_its_bot(venue, folder, caplog):
+    for name in "abcdefgh":
+        folder.write_bot(name, "return STAY")
+    host = await venue.host()
+    host.api.scripts.load(folder.path)
+    for name in "abcdefgh":
+        await host.post("/bots/add", bot=name)
+    page = await sit_down(await (await Browser.start(venue)).page(), host.url, "Ada")
+    await page.click("#open-bots")
+    folder.write("h", "def broken(:")
+    (folder.path / "g.py").unlink()
+    await host.api.scripts.reload(folder.path)
+    await shows(page, "#script-list li:first-child", "h is running its last good version")
+    await shows(page, "#script-list li:first-child", "SyntaxError")
+    await shows(page, "#bot-list li:first-child", "file has gone")
+    caplog.clear()
+
+
 async def test_the_inspector_is_the_owners_and_keeps_the_secret(venue):
     host = await venue.host()
     guest = await host.visitor()

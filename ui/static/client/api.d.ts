@@ -232,11 +232,18 @@ export interface Script {
   name: string;
   running: boolean;
   problem: string;
+  /** Whether the file as it is now does not load. */
+  stale: boolean;
+  helper: boolean;
+}
+
+export interface Bot extends Seat {
+  problem: string;
 }
 
 export interface Bots {
   available: string[];
-  bots: Seat[];
+  bots: Bot[];
   scripts: Script[];
 }
 

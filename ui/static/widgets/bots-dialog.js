@@ -3,9 +3,25 @@
 import { request } from "../client/request.js";
 import { byId, element, reporting, TEAM_NAMES } from "./dom.js";
 
-/** @import { Bots, Script, Seat } from "../client/api.js" */
+/** @import { Bot, Bots, Script } from "../client/api.js" */
 
 const REFRESH_MS = 1000;
+
+/**
+ * The lists scroll, and a fault must not lie out of sight.
+ * @template {{ problem: string }} Row
+ * @param {Row[]} rows
+ */
+function troubledFirst(rows) {
+  return [...rows.filter((row) => row.problem), ...rows.filter((row) => !row.problem)];
+}
+
+/** @param {Script} script */
+function stateOf({ running, stale, helper }) {
+  if (helper) return "is a helper: it has no script = Script()";
+  if (running) return stale ? "is running its last good version" : "is running";
+  return stale ? "does not load" : "is off until you save it again";
+}
 
 export function mountBots() {
   const { root, game } = document.body.dataset;
@@ -21,8 +37,8 @@ export function mountBots() {
   /** @type {number | undefined} */
   let timer;
 
-  /** @param {Seat} bot */
-  function botRow({ id, name, team }) {
+  /** @param {Bot} bot */
+  function botRow({ id, name, team, problem }) {
     const remove = element("button", { "aria-label": `Remove ${name}` }, "Remove");
     remove.addEventListener(
       "click",
@@ -39,16 +55,14 @@ export function mountBots() {
       element("bdi", { class: "grow clip" }, name),
       side,
       remove,
+      element("p", { class: "fault" }, problem),
     );
   }
 
   /** @param {Script} script */
-  function scriptRow({ name, running, problem }) {
-    const state = element(
-      "span",
-      { class: "soft" },
-      running ? " is running" : " is off until you save it again",
-    );
+  function scriptRow(script) {
+    const { name, problem } = script;
+    const state = element("span", { class: "soft" }, ` ${stateOf(script)}`);
     return element("li", {}, element("b", {}, name), state, element("p", { class: "fault" }, problem));
   }
 
@@ -60,8 +74,8 @@ export function mountBots() {
     shown = fresh;
     const chosen = choice.value || "human";
     choice.replaceChildren(...answer.available.map((name) => new Option(name, name, false, name === chosen)));
-    byId("bot-list").replaceChildren(...answer.bots.map(botRow));
-    byId("script-list").replaceChildren(...answer.scripts.map(scriptRow));
+    byId("bot-list").replaceChildren(...troubledFirst(answer.bots).map(botRow));
+    byId("script-list").replaceChildren(...troubledFirst(answer.scripts).map(scriptRow));
     byId("no-scripts").hidden = answer.scripts.length > 0;
   }
 

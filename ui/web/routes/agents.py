@@ -5,7 +5,7 @@ from typing import TypedDict
 
 from aiohttp import web
 
-from node.api.sights import SightJson, owners_sight
+from node.api.sights import SightJson
 from ui.web.routes.owner import chosen_game
 from ui.web.routes.typed import json_route, takes_game
 from ui.web.server.app_state import LISTENER
@@ -41,6 +41,6 @@ async def sight(request: web.Request, after: int | None = None) -> SightJson:
     """What a bot in the owner's seat would see. While the turn is still `after`, it waits for the next."""
     app = request.app[LISTENER].app
     game = await app.game(request.match_info["game"], owners=True)
-    while (seen := owners_sight(game))["turn"] == after:
+    while (seen := app.node.sight(game))["turn"] == after:
         await asyncio.sleep((game.until_next_turn_ms() + 1) / 1000)  # Just after the node's own tick.
     return seen
