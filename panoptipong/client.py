@@ -3,8 +3,9 @@
 import asyncio
 import re
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from random import Random
 from typing import TYPE_CHECKING, Any, TypedDict
 from urllib.parse import parse_qs, urlsplit
@@ -96,7 +97,7 @@ class Client:
         """Vote for a move, or towards a place, in every turn until the next call."""
         choice = checked_choice(choice)
         held: dict[str, float] = {"y": float(choice.y)} if isinstance(choice, GoTo) else {"move": choice}
-        await self._socket.command("pong/hold", held)
+        await self._from_seat(lambda: self._socket.command("pong/hold", held))
         self._held = held
 
     async def sights(self) -> AsyncIterator[Sight]:
@@ -104,7 +105,7 @@ class Client:
         turn = -1
         while True:
             try:
-                seen = await self.get("/game/{game}/sight", after=turn)
+                seen = await self._from_seat(partial(self.get, "/game/{game}/sight", after=turn))
             except Refused as refusal:
                 if refusal.code != "NotReady":
                     raise
@@ -128,6 +129,20 @@ class Client:
     async def until(self, condition: Callable[[Mapping[str, Any]], object]) -> None:
         """Wait until the condition is true of `state`."""
         await self._socket.until(lambda: self.state and condition(self.state))
+
+    async def _from_seat(self, attempt: Callable[[], Awaitable[Any]]) -> Any:
+        """When the room moves to another game, the seat goes there a moment before the socket does."""
+        game = self.game
+        try:
+            return await attempt()
+        except Refused as refusal:
+            if (
+                refusal.code != "NotRegistered"
+                or not (await self.get(f"/game/{game}/state"))["party"]["movedTo"]
+            ):
+                raise
+        await self._socket.until(lambda: self.game != game)
+        return await attempt()
 
     def _path(self, path: str) -> str:
         return "/" + path.lstrip("/").replace("{game}", self.game)

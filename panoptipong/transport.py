@@ -137,7 +137,7 @@ class Socket:
                 if message.type is aiohttp.WSMsgType.TEXT:
                     self._take(orjson.loads(message.data), socket)
                     self._changed.set()
-                    if (moved := self.state["party"]["movedTo"]) and moved != self.game:
+                    if (moved := self.state.get("party", {}).get("movedTo")) and moved != self.game:
                         self.game, self._seq = moved, None
                         return
         finally:

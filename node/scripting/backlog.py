@@ -6,6 +6,7 @@ comes out of a small allowance, so no number of slow calls can hold it up.
 
 import sys
 from asyncio import TimerHandle, get_running_loop
+from collections import deque
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from time import perf_counter
@@ -48,26 +49,33 @@ class Backlog:
     def __init__(self) -> None:
         self._worker: Worker | None = None
         self._running: Job | None = None
-        self._waiting: dict[Hashable, Job] = {}
+        self._waiting: deque[Job] = deque()
+        self._replaceable: dict[Hashable, Job] = {}
         self._check: TimerHandle | None = None
 
     def submit(self, job: Job, patience: Patience, key: Hashable = None) -> None:
-        """A job takes the place of one that waits with the same key. Raises Refusal."""
+        """A job with a key lets others go first, and gives way to a newer with its key. Raises Refusal."""
         if self._running is None:
             if outcome := patience.wait_for(worker := self._begin(job)):
                 self._end(outcome)
             else:
                 self._leave(worker)
+        elif key is not None:
+            self._replaceable[key] = job
         elif len(self._waiting) < MAX_WAITING:
-            self._waiting[object() if key is None else key] = job
+            self._waiting.append(job)
         else:
             raise Refusal("Busy", "The host's script has too much to do. Try again in a moment.")
 
     def abandon(self, why: Refusal) -> None:
         """Refuse the jobs that have not begun."""
-        waiting, self._waiting = self._waiting, {}
-        for job in waiting.values():
+        while job := self._next():
             job.done(Outcome(None, why, 0))
+
+    def _next(self) -> Job | None:
+        if self._waiting:
+            return self._waiting.popleft()
+        return self._replaceable.pop(next(iter(self._replaceable), None), None)
 
     def _begin(self, job: Job) -> Worker:
         if self._worker is None or self._worker.retired:
@@ -105,5 +113,5 @@ class Backlog:
         assert self._running
         self._running.done(outcome)
         self._running = None
-        if self._waiting:
-            self._leave(self._begin(self._waiting.pop(next(iter(self._waiting)))))
+        if job := self._next():
+            self._leave(self._begin(job))

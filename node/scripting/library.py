@@ -86,12 +86,12 @@ class Library:
     async def reload(self, folder: Path) -> None:
         for slot in self._changed(folder):
             slot.install(await asyncio.to_thread(slot.build))
+            self._note_helpers(folder)
             self.on_change()
             if slot.is_helper:
                 log.info("%s has no `script = Script()`, so it is only there to be imported.", slot.path.name)
             elif not slot.problem:
                 log.info("Script %s is loaded.", slot.name)
-        self._note_helpers(folder)
 
     def files(self) -> list[Slot]:
         """Those that are there, and have been read."""
@@ -158,7 +158,7 @@ class Library:
                 slot.unload()
                 self.on_change()
         saved_helpers = self._saved_helpers(folder)
-        everything = not saved_helpers.isdisjoint(helpers.imported(folder).values())
+        everything = saved_helpers and not saved_helpers.isdisjoint(helpers.imported(folder).values())
         if everything:
             helpers.forget(folder)
         if saved_helpers:

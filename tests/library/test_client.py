@@ -126,8 +126,16 @@ async def test_it_follows_the_room_and_a_pages_address_chooses_the_game(venue):
     node = await connected(venue, host)
     await node.join("Ada")
     await node.hold(DOWN)
-    fresh = (await node.post("/game/{game}/host/fresh"))["game"]
-    await until(lambda: node.game == fresh and host.move("Ada") == DOWN)
+
+    async def play():
+        async for _ in node.sights():
+            await node.hold(DOWN)
+
+    playing = asyncio.create_task(play())
+    for _ in range(3):
+        fresh = (await node.post("/game/{game}/host/fresh"))["game"]
+        await until(lambda: playing.done() or (node.game == fresh and host.move("Ada") == DOWN))  # noqa: B023
+    assert playing.cancel(), playing.exception()
     other = await node.call("lobby", "createGame", name="Other")
     assert (await connected(venue, host, f"/game/{other}")).state["game"]["name"] == "Other"
 

@@ -46,7 +46,8 @@ async def test_the_node_plays_on_and_holds_the_place_while_bots_think(venue, fol
 
 
 async def test_two_hundred_slow_bots_do_not_slow_the_turns(venue, folder):
-    folder.write_bot("mine", "__import__('time').sleep(0.03); return DOWN")
+    thinks = "script.bot(lambda sight: __import__('time').sleep(0.03) or DOWN)\n"
+    folder.write("mine", thinks + "script.chat('hi')(lambda player, text: player.tell('Hello'))")
     host, slot = await live(venue, folder)
     for _ in range(200):
         host.api.current.bots.add(host.api.scripts.bot("mine"), "mine")
@@ -54,6 +55,10 @@ async def test_two_hundred_slow_bots_do_not_slow_the_turns(venue, folder):
     host.node.current.on_tick.append(lambda: ticks.append(None))
     async with asyncio.timeout(20):  # Waiting for them all would take six seconds a turn.
         await until(lambda: len(ticks) > 30 and host.api.current.state()["paddleL"] > 50)
+    owner = await host.owner()
+    await owner.tell("chat", text="/hi")
+    async with asyncio.timeout(4):  # A command does not wait for their turns either.
+        await owner.event("tell")
     assert (slot.running, slot.problem) == (True, "")
 
 
