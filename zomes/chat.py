@@ -8,7 +8,7 @@ from crdt.codec import array, integer, text
 from crdt.entry import Anchor, Entry
 from crdt.pong.court import LEFT, RIGHT, TEAMS
 from crdt.pong.rules import UNIT, Rules
-from zomes.api.arguments import MAX_NAME_BYTES, tidy_name, tidy_text
+from zomes.api.arguments import MAX_NAME_BYTES, court_y, tidy_name, tidy_text
 from zomes.api.errors import Refusal, bad_request
 from zomes.api.events import ChatLine, Hint, Unsay
 from zomes.api.game import OWNER, OpenGame
@@ -107,9 +107,7 @@ def standing(entries: Sequence[Entry]) -> list[Entry]:
 def hint(host: Host, game: OpenGame, seat_id: str, y: object) -> Entry:
     if (seat := game.seats.person(seat_id)) is None:
         raise Refusal("NotRegistered", "Only a seated player can give a hint.")
-    height = game.rules.height
-    if isinstance(y, bool) or not isinstance(y, int | float) or not 0 <= y * UNIT <= height:
-        raise bad_request(f"y must be a number from 0 to {height / UNIT:g}.")
+    y = court_y(y, game.rules)
     return host.commit(_hints_anchor(game.id, seat.team), HINT.name, [seat.name, seat.team, int(y * UNIT)])
 
 
