@@ -50,10 +50,10 @@ class Results(Check):
     async def _replay(self, machine: Machine, match: bytes) -> None:
         replays = machine.api.replays(machine.game)
         try:
-            outline = await machine.context.run(machine.node.tasks.spawn, replays.outline(match))
+            whole = (await machine.context.run(machine.node.tasks.spawn, replays.outline(match)))["whole"]
         except Refusal:
-            outline = {"whole": False}
-        if not outline["whole"]:
+            whole = False
+        if not whole:
             self.run.broke("finished", f"node {machine.number} cannot replay the whole of a finished match")
 
     async def _listed(self, machine: Machine) -> Scores:
