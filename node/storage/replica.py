@@ -5,63 +5,28 @@ import logging
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 
 from cachetools import FIFOCache
 
 from crdt.codec import Invalid
-from crdt.entry import Anchor, Entry, game_of, parse
+from crdt.entry import Entry, game_of, parse
 from node.errors import DamagedStore
+from node.storage.filing import cell_of, filing_of, lane_of, most_in_cell
 from node.storage.positions import END, position, short_id
 from node.storage.quota import Quota
 from node.storage.store import Store, store_problem
-from node.storage.write_buffer import Filing
 from zomes.api.errors import Refusal
-from zomes.api.keys import anchor_key, game_key, lane_key, tag_key
+from zomes.api.keys import game_key
 from zomes.api.network import NETWORK
-from zomes.api.schema import Rate, Waiting
+from zomes.api.schema import Waiting
 from zomes.registry import ENTRY_TYPES, validate
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 4096
-MAX_PER_CELL = 4
-"""One cell of a lane keeps only so many entries: those with the lowest ids. That bounds a flood, and honest
-nodes end with the same few whatever the order, so repair falls silent. Only the lowest has any effect."""
 RECOVERED_AFTER_S = 1.0
 BULK = 16  # Fewer signatures than this are not worth waking another thread.
 COMMIT_AFTER_S = 0.25  # What a crash loses of others' entries, repair brings back.
-
-
-@lru_cache(maxsize=2048)
-def _lane_filing(game: bytes, anchor: Anchor, kind: str, author: bytes, era: int) -> Filing:
-    entry_type = ENTRY_TYPES[kind]
-    lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor), 0 if entry_type.rate else era)
-    return Filing(
-        (game_key(game), anchor_key(anchor), lane), lane, entry_type.cell_ms * entry_type.keeps_heads
-    )
-
-
-def _lane_of(entry: Entry) -> int:
-    return _lane_filing(game_of(entry), entry.anchor, entry.type, entry.author, entry.era).lane
-
-
-def _filing_of(entry: Entry) -> Filing:
-    """For a valid entry: its tag depends on its content."""
-    game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
-    filing = _lane_filing(game, entry.anchor, entry.type, entry.author, entry.era)
-    return filing._replace(keys=(*filing.keys, tag_key(game, tag(entry)))) if tag else filing
-
-
-@lru_cache(maxsize=256)
-def _rate(kind: str, format_1: bool) -> Rate:
-    """Format 1 had no rates, and all that it stored must still travel."""
-    entry_type = ENTRY_TYPES[kind]
-    return (not format_1 and entry_type.rate) or Rate(MAX_PER_CELL, entry_type.cell_ms)
-
-
-def _cell_of(entry: Entry) -> tuple[int, int]:
-    return _rate(entry.type, not entry.era).span_of(entry.time)
 
 
 class Replica:
@@ -119,8 +84,8 @@ class Replica:
         """Store an entry signed here, safe from a crash by the time this returns."""
         try:
             entry = self.load(raw)
-            filing = _filing_of(entry)
-            if not self.store.vacant(filing.lane, *_cell_of(entry)) and self.store.has(entry.id):
+            filing = filing_of(entry)
+            if not self.store.vacant(filing.lane, *cell_of(entry)) and self.store.has(entry.id):
                 return entry
             self._check_own_rate(entry, filing.lane)
             # What the entry names must be as safe as it is, or a crash would leave it unreadable.
@@ -184,7 +149,7 @@ class Replica:
             if game in self._quota.own:
                 return
             for entry in [self.load(raw) for _, raw in page]:
-                self.store.unlink(entry, _filing_of(entry).keys, delete=True)
+                self.store.unlink(entry, filing_of(entry).keys, delete=True)
                 self._named.pop(entry.id, None)
             self.commit()
             await asyncio.sleep(0)
@@ -220,7 +185,7 @@ class Replica:
                 )
 
     def _is_new(self, entry: Entry) -> bool:
-        return self.store.vacant(_lane_of(entry), *_cell_of(entry))
+        return self.store.vacant(lane_of(entry), *cell_of(entry))
 
     def _try_to_admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
         try:
@@ -231,8 +196,8 @@ class Replica:
     def _admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
         """`signed` if its signature has been checked already. Raises Invalid."""
         store, game, now = self.store, game_of(entry), self._now()
-        lane = _lane_of(entry)
-        alone = store.vacant(lane, *_cell_of(entry))
+        lane = lane_of(entry)
+        alone = store.vacant(lane, *cell_of(entry))
         if not alone and store.has(entry.id):
             return
         if not signed:
@@ -248,7 +213,7 @@ class Replica:
             self._wait(entry, waiting.entry_id)
             missing.append(waiting.entry_id)
             return
-        store.add(entry, _filing_of(entry))
+        store.add(entry, filing_of(entry))
         self._quota.charge(game, len(entry.raw))
         self._names_unsafe |= entry_type.named
         if crowded:
@@ -263,7 +228,7 @@ class Replica:
 
     def _crowds_out(self, entry: Entry, lane: int) -> bool:
         """True if the entry will push another out of its cell. Raises Invalid if it is the one too many."""
-        most, (low, high) = _rate(entry.type, not entry.era).most, map(position, _cell_of(entry))
+        most, (low, high) = most_in_cell(entry), map(position, cell_of(entry))
         if self.store.fingerprint(lane, low, high).entries < most:
             return False
         last_kept = sorted(short for _, short in self.store.links(lane, low, high))[most - 1]
@@ -275,10 +240,10 @@ class Replica:
 
     def _thin_out(self, entry: Entry, lane: int) -> None:
         self.rejected["flood"] += 1
-        cell = sorted(self.store.rows(lane, *map(position, _cell_of(entry))), key=lambda row: row[1])
-        for _, _, raw in cell[_rate(entry.type, not entry.era).most :]:
+        cell = sorted(self.store.rows(lane, *map(position, cell_of(entry))), key=lambda row: row[1])
+        for _, _, raw in cell[most_in_cell(entry) :]:
             excess = self.load(raw)
-            keys, named = _filing_of(excess).keys, ENTRY_TYPES[excess.type].named
+            keys, named = filing_of(excess).keys, ENTRY_TYPES[excess.type].named
             # It leaves what repair compares, but a flood must not erase what its author once attested.
             self.store.unlink(excess, keys[:2] if named else keys, delete=not named)
 

@@ -6,7 +6,7 @@ from nacl.signing import SigningKey
 from crdt.entry import Anchor, entry_id, sign
 from crdt.pong.rules import LIVE
 from node.sim.cluster import Cluster
-from node.storage.replica import MAX_PER_CELL
+from node.storage.filing import MAX_PER_CELL
 from tests.conftest import virtually
 from zomes.voting.attestation import marks_anchor
 from zomes.voting.membership import Membership, members_anchor

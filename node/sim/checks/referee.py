@@ -10,8 +10,9 @@ from crdt.pong.marks import Mark
 from node.runner.game_state import GameState
 from node.sim.cluster import Machine
 from node.sim.run_state import RunState
+from node.storage.filing import MAX_PER_CELL
 from node.storage.positions import short_id
-from node.storage.replica import MAX_PER_CELL, MAX_WAITING
+from node.storage.replica import MAX_WAITING
 from node.storage.store import Store
 from node.sync.game_peers import WINDOW_MS
 from zomes.api.keys import game_key

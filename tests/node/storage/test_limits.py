@@ -10,6 +10,7 @@ from node.dht import directory
 from node.net.link import Message
 from node.sim.cluster import Cluster, until
 from node.storage import quota, replica
+from node.storage.filing import MAX_PER_CELL
 from node.storage.store import StoredGame
 from node.sync import game_peers
 from tests.conftest import virtually
@@ -87,9 +88,9 @@ async def test_a_flood_in_the_worst_order_leaves_only_the_lowest_ids():
     forger = Forger(machine)
     flood = sorted((forger.vote(salt=salt) for salt in range(100)), key=entry_id, reverse=True)
     machine.node.replica.receive([forger.membership, forger.attestation, *flood])
-    assert [raw for raw in flood if machine.store.has(entry_id(raw))] == flood[-replica.MAX_PER_CELL :]
+    assert [raw for raw in flood if machine.store.has(entry_id(raw))] == flood[-MAX_PER_CELL:]
     machine.node.replica.commit()
-    assert machine.store.games()[0].entries == 3 + replica.MAX_PER_CELL
+    assert machine.store.games()[0].entries == 3 + MAX_PER_CELL
 
 
 @virtually
@@ -153,7 +154,7 @@ async def test_a_flood_does_not_erase_what_its_author_attested():
     flood = [sign(forger.key, marks_anchor(game.id), forger.now, "attestation", body) for body in bodies]
     machine.node.replica.receive(sorted(flood, key=entry_id, reverse=True))
     assert len(game.marks.attested_by(bytes(forger.key.verify_key), 0)) == len(marks)
-    assert machine.store.count(anchor_key(marks_anchor(game.id))) == replica.MAX_PER_CELL
+    assert machine.store.count(anchor_key(marks_anchor(game.id))) == MAX_PER_CELL
 
 
 def test_a_game_dated_years_ahead_crowds_out_no_other():
