@@ -41,6 +41,17 @@ async def _lookup_hops(run: Run) -> int:
     return dht.hops[-1] if await dht.lookup(run.random.randbytes(HASH_BYTES)) else 0
 
 
+async def _converge(run: Run, honest: list[Machine]) -> None:
+    for _ in range(CONVERGE_S):
+        if (
+            len(_digests(honest)) <= 1
+            and all(m.game.ready for m in honest)
+            and not run.referee.missing(honest)
+        ):
+            return
+        await asyncio.sleep(1)
+
+
 async def conclude(run: Run) -> dict[str, Any]:
     referee, measured, honest = run.referee, run.measured, run.honest
     figures: dict[str, Any] = dict.fromkeys(FIGURES, 0)
@@ -53,14 +64,12 @@ async def conclude(run: Run) -> dict[str, Any]:
     if honest and run.scenario.players < run.scenario.nodes:
         figures["unread"] = await _unread(run, honest[-1])
         figures["lookup_hops"] = max(await asyncio.gather(*(_lookup_hops(run) for _ in range(LOOKUPS))))
-    for _ in range(CONVERGE_S):
-        if len(_digests(honest)) <= 1 and not referee.missing(honest):
-            break
-        await asyncio.sleep(1)
+    await _converge(run, honest)
     await asyncio.sleep(1)
     figures["idle_pulls"] = -sum(machine.node.repair.pulls for machine in honest)
     await asyncio.sleep(QUIET_S)
     figures["idle_pulls"] += sum(machine.node.repair.pulls for machine in honest)
+    await _converge(run, honest)  # A node that has only now met its peers is catching up again.
 
     digests, missing = _digests(honest), referee.missing(honest)
     converged = len(digests) <= 1 and all(machine.game.ready for machine in honest)
