@@ -14,6 +14,7 @@ from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
 from crdt.pong.rules import RECENT_MS
 from node.bots.bot_seats import BotSeats
+from node.clock import JUMP_MS
 from node.errors import Problem
 from node.runner.action_queue import ActionQueue
 from node.runner.attestations import Want
@@ -98,7 +99,7 @@ class Runner:
         self._fell_behind = asyncio.Event()
         self._ticker = Ticker(self._clock, lambda: network.rpc.wire.traffic["bytes in"], self._tick)
         self._pacer: Pacer = Pacer(self._clock, self._ticker, self.seats.teams, self._answer)
-        self._kept_house_ms = 0
+        self._kept_house_ms, self._offset_ms = 0, self._clock.offset_ms
         if founding := replica.get(game):
             self.add(founding)
         for work in (
@@ -221,11 +222,15 @@ class Runner:
                 game.keep_settled(mark)
 
     def _advance(self, game: GameState, now: int) -> None:
+        stepped_ms, self._offset_ms = self._clock.offset_ms - self._offset_ms, self._clock.offset_ms
         if now >= self.moment.now - RESTING_TICK_MS:
+            if stepped_ms > JUMP_MS:
+                self.seats.follow_step(stepped_ms)
             for entry in self.moment.advance(now):
                 self._apply(game, entry)
             return
         # The clock went back, and took entries out of effect.
+        self.seats.follow_step(now - self.moment.now)
         told, self._events, played = self._events, None, game.timeline.settled
         self._load(game, now)
         game.keep_settled(played)

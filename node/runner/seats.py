@@ -244,6 +244,14 @@ class Seats:
 
         return self._apply(seat_id, move)
 
+    def follow_step(self, by_ms: int) -> None:
+        """Shared time has stepped. A countdown, and each seat's time without input, keep their lengths."""
+        self.opens_ms = self.opens_ms and self.opens_ms + by_ms
+        self._excused_ms += by_ms
+        for seat in self._seats.values():
+            seat.input_ms += by_ms
+            seat.joined_ms = max(seat.joined_ms + by_ms, 0)
+
     def excuse_idleness(self, until_ms: int) -> None:
         """Nobody goes idle for having waited for the host."""
         self._excused_ms = until_ms

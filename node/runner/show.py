@@ -130,6 +130,8 @@ class Show:
 
     def tend(self, game: GameState) -> None:
         """Follow the newest cue, and renew it if it is this node's. Raises Refusal."""
+        if self._stopped and self._stopped[1] > game.now + MAX_AHEAD_MS:  # The clock has gone back since.
+            self._set_stopped((self._stopped[0], game.now))
         if (cue := self._last_cue(game)) is None:
             return
         if self._stopped and cue.time > self._stopped[1] and not cue.stand_in:

@@ -20,6 +20,7 @@ from tests.node.results.helpers import (
     stand_up,
 )
 from tests.node.sim.helpers import call, gather
+from zomes.api.game import OWNER
 
 
 def right(cluster, *machines):
@@ -143,3 +144,19 @@ async def test_one_wrong_clock_among_three_changes_nothing():
     await sit(wrong.start(machines[0], game=machines[0].runner.id))
     await settles(*machines, wrong)
     assert right(cluster, *machines, wrong) and settled(wrong).match(ENDLESS) == 0
+
+
+@pytest.mark.parametrize("by_ms", [48 * HOUR_MS, -48 * HOUR_MS])
+@virtually
+async def test_a_countdown_and_the_time_until_idle_keep_their_lengths_through_a_step(by_ms):
+    cluster = Cluster(latency_ms=10)
+    wrong = founder_with_a_wrong_clock(cluster, by_ms)
+    ann = cluster.join(wrong)
+    await call(ann, "register")
+    await ann.runner.seats.resume(1000)
+    wrong.quit()
+    await asyncio.sleep(10)
+    assert right(cluster, ann) and ann.runner.seats.opens_ms < ann.node.clock.now()
+    assert not ann.runner.seats.person(OWNER).idle
+    await asyncio.sleep(15)
+    assert ann.runner.seats.person(OWNER).idle
