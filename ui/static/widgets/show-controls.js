@@ -9,10 +9,21 @@ import { DOUBLE_CLICK_MS, once, setText } from "./dom.js";
 const touchScreen = matchMedia("(pointer: coarse)");
 
 /** @param {Party} party */
-function reachOf({ leads, canStart, phase }) {
+function reachOf({ leads, roomOnly, canStart, phase }) {
   if (leads) return "These reach every room in the game.";
-  if (phase === "playing" || phase === "starting" || canStart) return "These act on your room only.";
+  if (roomOnly || phase === "playing" || phase === "starting") return "These act on your room only.";
+  if (canStart) return "The game's founder has gone, so your Start reaches every room.";
   return "The game's founder runs the show. If they go, you can start after 15 seconds.";
+}
+
+/**
+ * While the whole game waits, another host has nothing of their own to hold or start.
+ * @param {string | undefined} action
+ * @param {Party} party
+ */
+function isLeadersOnly(action, { leads, roomOnly, canStart, phase }) {
+  if (leads || roomOnly || phase === "playing" || phase === "starting") return false;
+  return action === "hold" || (action === "start" && !canStart);
 }
 
 /**
@@ -39,7 +50,8 @@ export function mountShowControls(connection) {
     if (!party) return;
     for (const button of buttons) {
       button.hidden = !button.dataset.when?.split(" ").includes(party.phase);
-      button.disabled = button.dataset.host === "start" && !party.canStart;
+      button.disabled = isLeadersOnly(button.dataset.host, party);
+      button.title = reachOf(party);
     }
     for (const note of document.querySelectorAll("#reach")) setText(note, reachOf(party));
   });
