@@ -3,6 +3,7 @@
 from asyncio import Future, get_running_loop
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from crdt.pong.court import LEFT, RIGHT, side_of
@@ -57,7 +58,7 @@ class GameApi:
     def resting(self) -> bool:
         return self._runner.resting
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
         return self._runner.game().rules
 

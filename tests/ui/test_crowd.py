@@ -1,7 +1,7 @@
 """What a crowd is sent, and how often; and the pretend phones that find out."""
 
 import random
-from itertools import count, pairwise
+from itertools import pairwise
 
 import aiohttp
 import pytest
@@ -41,21 +41,23 @@ def test_no_phone_of_nine_thousand_waits_300_ms_and_none_is_flooded(pressing):
     assert 4.1 < per_second < (5.5 if pressing == "at random" else 4.5)
 
 
-async def test_a_compact_socket_acknowledges_in_binary(venue):
+async def test_a_compact_socket_gets_acknowledgements_and_other_blocks_after_the_motion(venue):
     host = await venue.host()
     guest = await host.guest("Ada")
     socket = await guest.session.ws_connect(f"{guest.base}/ws?compact=1")
-    for aid in count(2):  # An answer is JSON whenever more than the motion has changed.
-        await socket.send_json({"event": "pong/vote", "data": {"move": 1}})
-        async for message in socket:
-            if message.type is aiohttp.WSMsgType.BINARY and len(message.data) > MOTION.size:
-                assert AID.unpack(message.data[MOTION.size :]) == (aid,)
-                return
-            if message.type is aiohttp.WSMsgType.TEXT and "aid" in message.json():
-                break
+    await socket.send_json({"event": "pong/vote", "data": {"move": 1}})
+    await host.act("set", locked=True)
+    aids, rest = [], b""
+    async for message in socket:
+        if message.type is aiohttp.WSMsgType.BINARY and len(message.data) > MOTION.size:
+            aids += filter(None, AID.unpack_from(message.data, MOTION.size))
+            rest += message.data[MOTION.size + AID.size :]
+        if aids and b'"locked":true' in rest:
+            break
+    assert aids == [2] and b'"ball"' not in rest
 
 
-def test_a_slow_phone_gets_returns_arrivals_and_the_clock_in_the_compact_frame_but_a_point_in_full():
+def test_returns_arrivals_and_the_clock_fit_the_motion_and_only_a_point_follows_it_as_json():
     team = {"up": 1, "stay": 2, "down": 3, "players": 70_000, "idle": 4}
     score = {"L": 0, "R": 0, "returns": 0}
     ball, paddles, both = {"x": 1, "y": 2, "vx": 3, "vy": 4}, {"L": 5, "R": 6}, {"L": team, "R": team}
@@ -65,10 +67,10 @@ def test_a_slow_phone_gets_returns_arrivals_and_the_clock_in_the_compact_frame_b
     seen = blocks.version
     teams = both | {"L": team | {"idle": 5}}
     blocks.publish({"score": score | {"returns": 1}, "clock": {"secondsLeft": 9}, "teams": teams})
-    assert blocks.only_motion_since <= seen
+    assert blocks.rest_since(seen) == b""
     assert MOTION.unpack(blocks.motion)[:14] == (1, 2, 3, 4, 5, 6, 9, 0, 1, 1, 2, 3, 65_534, 5)
     blocks.publish({"score": score | {"L": 1}})
-    assert blocks.only_motion_since == blocks.version
+    assert blocks.rest_since(seen) == b'"score":{"L":1,"R":0,"returns":0}'
 
 
 async def test_a_rehearsal_plays_a_match_and_leaves_no_seat(venue):

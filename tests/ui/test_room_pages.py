@@ -72,5 +72,5 @@ async def test_the_page_reads_a_compact_frame_as_the_blocks_that_it_was_made_fro
     }
     read = """async (bytes) => (await import("/static/client/compact.js"))
         .expand(new Uint8Array(bytes).buffer, { score: { L: 3, returns: 6 } })"""
-    frame = await page.evaluate(read, list(compact.pack(blocks) + compact.AID.pack(17)))
-    assert frame == {"event": "pong/diff", "data": blocks, "aid": 17}
+    frame = await page.evaluate(read, list(compact.pack(blocks) + compact.AID.pack(17) + '"x":"é"'.encode()))
+    assert frame == {"event": "pong/diff", "data": blocks | {"x": "é"}, "aid": 17}

@@ -16,10 +16,11 @@ from yarl import URL
 from ui.rehearsal.crowd import JOIN_WITHIN_S
 from ui.rehearsal.phone import BINARY, TEXT, NoWebSocket, Phone, Readings, TurnedBack, frame
 from ui.web.routes.sockets import NO_UPGRADE
-from ui.web.stream.compact import MOTION
+from ui.web.stream.compact import AID, MOTION
 from ui.web.stream.frames import Json
 
 GAME_PATH = re.compile(r"game/([0-9a-f]+)")
+REST_AT = MOTION.size + AID.size
 NO_ROOM = "There is no Panoptipong room at that address (status {})."
 OVERLOADED = "The proxy answered {}: it cannot reach the node, or has run out of connections."
 
@@ -49,8 +50,10 @@ class GuestPhone(Phone):
     def read(self, opcode: int, payload: bytes) -> None:
         if opcode == BINARY:
             self.got_state()
-            if len(payload) > MOTION.size:
+            if any(payload[MOTION.size : REST_AT]):
                 self.acknowledged()
+            if self.watching:
+                self.state |= orjson.loads(b"{%b}" % payload[REST_AT:])
             return
         if payload.startswith(b'{"event":"pong/diff"'):
             self.got_state()

@@ -3,7 +3,9 @@
 /** @import { Diff, EmptyState, NodeFrame, State } from "./api.js" */
 
 const MOTION_BYTES = 50;
+const AID_BYTES = 4;
 const NO_CLOCK = 0xffff;
+const decoder = new TextDecoder();
 
 /**
  * Those of the blocks that differ from what the page holds.
@@ -45,6 +47,7 @@ export function expand(buffer, known) {
     gauges: { L: left.votes, R: right.votes },
     teams: { L: left.seats, R: right.seats },
   };
-  const aid = bytes.byteLength > MOTION_BYTES ? bytes.getUint32(MOTION_BYTES, true) : undefined;
-  return { event: "pong/diff", data: changedBlocks(known, motion), aid };
+  const aid = (bytes.byteLength > MOTION_BYTES && bytes.getUint32(MOTION_BYTES, true)) || undefined;
+  const rest = JSON.parse(`{${decoder.decode(buffer.slice(MOTION_BYTES + AID_BYTES))}}`);
+  return { event: "pong/diff", data: changedBlocks(known, { ...motion, ...rest }), aid };
 }

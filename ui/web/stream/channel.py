@@ -17,7 +17,6 @@ from node.rate_limit import RateLimit
 from ui.web.guests.host_settings import Room
 from ui.web.server.capacity import CROWD
 from ui.web.stream.clients import Client, Viewer
-from ui.web.stream.compact import AID
 from ui.web.stream.frames import Json, describe, frame
 from ui.web.stream.pacer import AT_ONCE, Pacer
 from ui.web.stream.presence import Presence
@@ -112,14 +111,12 @@ class Channel:
 
     def flush(self, client: Client, aid: int | None = None) -> None:
         """Send a client what it lacks. An `aid` forces a frame."""
-        view, shown, version = self.view, client.shown, client.version
+        view, shown = self.view, client.shown
         if client.seq != view.events.seq and (events := view.unsent_events(client)):
             client.send(*events)
-        if client.compact and (motion := view.motion(client)):
-            if aid is not None:
-                client.send_motion(motion + AID.pack(aid))
-            elif version != client.version:
-                client.send_motion(motion)
+        if client.compact and (diff := view.compact_diff(client, aid)) is not None:
+            if diff:
+                client.send_binary(diff)
             return
         members = view.changes(client)
         if aid is not None:

@@ -12,7 +12,7 @@ from zomes.api.game import GoTo, Person, SeatKind
 MAX_UNSENT_BYTES = 64 * 1024
 FINAL = 0x80
 PING = bytes([FINAL | WSMsgType.PING, 0])
-SHORT_BINARY = [bytes([FINAL | WSMsgType.BINARY, size]) for size in range(126)]
+BINARY = WSMsgType.BINARY.value
 
 
 def audience(*, hosts: bool, screen: bool) -> int:
@@ -82,7 +82,7 @@ class Client:
     def send(self, *frames: bytes) -> None:
         self.outbox += frames
 
-    def send_motion(self, motion: bytes) -> None:
+    def send_binary(self, payload: bytes) -> None:
         raise NotImplementedError("Only a socket can be compact.")
 
     def ping(self) -> None:
@@ -119,8 +119,8 @@ class SocketClient(Client):
     def send(self, *frames: bytes) -> None:
         self._write(_wire(frames[0]) if len(frames) == 1 else b"".join(map(_wire, frames)))
 
-    def send_motion(self, motion: bytes) -> None:
-        self._write(SHORT_BINARY[len(motion)] + motion)
+    def send_binary(self, payload: bytes) -> None:
+        self._write(_wire(payload, BINARY))
 
     def ping(self) -> None:
         self._write(PING)

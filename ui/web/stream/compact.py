@@ -6,7 +6,7 @@ from typing import Any
 
 MOTION = struct.Struct("<6f13H")
 AID = struct.Struct("<I")
-"""Follows the motion in a frame that acknowledges a command."""
+"""Follows the motion in an acknowledgement. Any other blocks follow that as JSON, after a 0 if need be."""
 NO_CLOCK = 0xFFFF
 MOST = NO_CLOCK - 1
 

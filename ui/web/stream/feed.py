@@ -26,8 +26,8 @@ class StateBlocks:
         self._since: dict[int, bytes] = {}
         self.motion = b""
         """The compact frame; empty until the game is found."""
-        self.only_motion_since = 0
-        """For a client at this version or a later one, the compact frame is the whole diff."""
+        self._beyond_motion: dict[str, int] = {}  # When each block last changed in a way that it cannot tell.
+        self._rest_since: dict[int, bytes] = {}
 
     def publish(self, blocks: Mapping[str, object]) -> None:
         changed = [name for name in blocks if name not in self._values or self._values[name] != blocks[name]]
@@ -35,9 +35,10 @@ class StateBlocks:
             return
         self.version += 1
         self._since.clear()
+        self._rest_since.clear()
         for name in changed:
             if not compact.carries(name, self._values.get(name), blocks[name]):
-                self.only_motion_since = self.version
+                self._beyond_motion[name] = self.version
             self._values[name] = blocks[name]
             self._encoded[name] = self.version, orjson.dumps({name: blocks[name]})[1:-1]
         self.motion = compact.pack(self._values) if self._values.get("ball") else b""
@@ -48,6 +49,14 @@ class StateBlocks:
         if members is None:
             members = b",".join([text for changed, text in self._encoded.values() if changed > version])
             self._since[version] = members
+        return members
+
+    def rest_since(self, version: int) -> bytes:
+        """As `changed_since`, without what `motion` tells."""
+        members = self._rest_since.get(version)
+        if members is None:
+            names = [name for name, changed in self._beyond_motion.items() if changed > version]
+            members = self._rest_since[version] = b",".join([self._encoded[name][1] for name in names])
         return members
 
 

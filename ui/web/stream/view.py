@@ -12,6 +12,7 @@ from node.api.snapshots import Scene
 from node.rate_limit import RateLimit
 from ui.web.guests.host_settings import Room
 from ui.web.stream.clients import Client, Viewer, audience
+from ui.web.stream.compact import AID
 from ui.web.stream.feed import EventLog, StateBlocks
 from ui.web.stream.frames import Json
 from ui.web.stream.namesakes import Namesakes
@@ -114,16 +115,15 @@ class GameView:
         client.shown, own = shown, self._own_block(viewer)
         return b"%b,%b" % (members, own) if members else own
 
-    def motion(self, client: Client) -> bytes:
-        """The compact frame, which counts as sent, if that is all the client lacks."""
-        blocks, viewer = self._blocks[client.audience], client.viewer
-        if (
-            client.version < blocks.only_motion_since
-            or (self._person(viewer.id) or viewer.name) is not client.shown
-        ):
+    def compact_diff(self, client: Client, aid: int | None) -> bytes | None:
+        """As `changes`, for a whole binary frame; empty if none is due. None if it must be JSON."""
+        blocks, viewer, version = self._blocks[client.audience], client.viewer, client.version
+        if (self._person(viewer.id) or viewer.name) is not client.shown or not blocks.motion:
+            return None
+        if aid is None and version == blocks.version:
             return b""
-        client.version = blocks.version
-        return blocks.motion
+        client.version, rest = blocks.version, blocks.rest_since(version)
+        return blocks.motion + AID.pack(aid or 0) + rest if aid or rest else blocks.motion
 
     def unsent_events(self, client: Client) -> tuple[bytes, ...]:
         safe = client.viewer.kind is None and not self._room.settings.show_text
