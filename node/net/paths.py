@@ -89,6 +89,7 @@ class Paths:
             self._own.seen(link.peer, next(iter(unpack_addresses(seen_from)), None))
             link.doors = list(filter(is_public, unpack_addresses(doors)))[:2]
             shared = None if shared is None else integer(shared, "pong", 0, MAX_TIME)
+            self._clock.notice_jump(self._loop.time())
             self._clock.sample(link.agent, shared, integer(machine, "pong", 0, MAX_TIME), round_trip * 1000)
         except Invalid:
             return False
@@ -114,6 +115,7 @@ class Paths:
         assert came_by is not None
         seen_from = [] if isinstance(came_by, Relayed) else [came_by]
         link.may_be_at(link.meaningful(unpack_addresses(array(args, "ping", 1)[0])))
+        self._clock.notice_jump(self._loop.time())  # Or a jump of this machine's clock would be handed on.
         return [*self._clock.readings(), pack_addresses(seen_from), pack_addresses(self._own.doors)]
 
     def _forget(self, link: Link) -> None:

@@ -60,13 +60,15 @@ class GameState:
         self.timeline = Reducer(self.rules, self.root, self.forks, self.load_votes, self.cues)
         self.last_vote_ms = self._person_voted_ms = 0
         self._whole_at = self._sure_at = self.now
+        self._held_until = 0
         self.awaiting_resumption = False
 
     def keep_settled(self, mark: Mark) -> None:
-        """After the clock has gone back to before a settled mark, show it until play resumes from it."""
-        if self.is_ahead(mark) and not (self.awaiting_resumption and self.is_ahead(self.timeline.settled)):
+        """After the clock has gone back, hold a mark until it is attested again or play resumes from it."""
+        if not (self.awaiting_resumption and self.is_ahead(self.timeline.settled)):
             self.timeline.settle(mark)
-            self.awaiting_resumption = True
+            self.awaiting_resumption = self.is_ahead(mark)
+            self._held_until = self.now + GAP_PATIENCE_MS
 
     def is_ahead(self, mark: Mark) -> bool:
         return mark.turn * self.rules.turn_ms > self.now + AHEAD_MS
@@ -121,7 +123,7 @@ class GameState:
         patience_ms = GAP_PATIENCE_MS if self.forks.gaps else DOUBT_PATIENCE_MS
         if not self.timeline.in_doubt:
             self._sure_at = now
-        patient = self.awaiting_resumption or now - self._sure_at < patience_ms
+        patient = self.awaiting_resumption or now < max(self._sure_at + patience_ms, self._held_until)
         position = self.timeline.position(turn, patient=patient)
         self.awaiting_resumption = self.awaiting_resumption and self.is_ahead(self.timeline.settled)
         if not self.forks.gaps:

@@ -224,7 +224,8 @@ class Runner:
     def _advance(self, game: GameState, now: int) -> None:
         stepped_ms, self._offset_ms = self._clock.offset_ms - self._offset_ms, self._clock.offset_ms
         if now >= self.moment.now - RESTING_TICK_MS:
-            if stepped_ms > JUMP_MS:
+            # The offset also rises, and time does not, when it makes up for the machine's clock going back.
+            if stepped_ms > JUMP_MS and now - self.moment.now > JUMP_MS:
                 self.seats.follow_step(stepped_ms)
             for entry in self.moment.advance(now):
                 self._apply(game, entry)

@@ -160,3 +160,28 @@ async def test_a_countdown_and_the_time_until_idle_keep_their_lengths_through_a_
     assert not ann.runner.seats.person(OWNER).idle
     await asyncio.sleep(15)
     assert ann.runner.seats.person(OWNER).idle
+
+
+@virtually
+async def test_a_room_that_was_started_under_a_fast_clock_votes_once_that_is_corrected():
+    ann = founder_with_a_wrong_clock(Cluster(), 48 * HOUR_MS)
+    await call(ann, "register")
+    await ann.runner.seats.resume(1000)
+    ann.world.skew_ms = 0
+    await asyncio.sleep(5)
+    await call(ann, "vote", move=1)
+
+
+@virtually
+async def test_a_small_step_back_undoes_nothing_that_was_settled():
+    machines = await gather(Cluster(latency_ms=1), 3, ENDLESS)
+    await sit(*machines)
+    await settles(*machines)
+    kept = settled(machines[0])
+    for machine in machines:
+        machine.node.clock.offset_ms -= 2000
+        machine.node.clock.doubt()
+    for _ in range(80):
+        await asyncio.sleep(0.1)
+        assert all(machine.state.forks.descends(settled(machine), kept) for machine in machines)
+    await settles(*machines)
