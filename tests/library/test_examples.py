@@ -35,7 +35,10 @@ PYTEST = "-m", "pytest", "-q", "-p", "no:hypothesispytest"
 COMMANDS = {
     "play.py": (["play.py"], "Won|Lost"),
     "slow.py": (["slow.py"], ""),
-    "mine.py": (["-m", "ui", "sim", "--scripts", ".", "--duel", "mine", "easy", "--seconds", "5"], "mine"),
+    "mine.py": (
+        ["-m", "ui", "sim", "--scripts", ".", "--duel", "mine", "easy", "--seeds=1..2", "--seconds=5"],
+        "mine",
+    ),
     "test_chat.py": ([*PYTEST, "test_chat.py"], "1 passed"),
     "episode.py": (["episode.py"], r"10 \d"),
     "crowd.py": (["crowd.py"], ""),

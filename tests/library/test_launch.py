@@ -53,6 +53,17 @@ async def test_options_are_keywords_and_a_data_folder_is_kept(tmp_path):
             await anext(again.events())
 
 
+async def test_a_listener_beyond_loopback_is_used_with_its_token(tmp_path):
+    async with panoptipong.launch(data_dir=tmp_path, http="0.0.0.0:0") as node:
+        assert await node.join() == "L"
+        token = (tmp_path / "owner-token").read_text().strip()
+        async with panoptipong.connect(f"{node.url}/?token={token}") as again:
+            await again.hold(panoptipong.UP)
+        with pytest.raises(panoptipong.Refused, match="Forbidden"):
+            async with panoptipong.connect(node.url):
+                pass
+
+
 def test_every_option_of_node_is_a_typed_keyword():
     serve.configure(parser := argparse.ArgumentParser())
     options = {name.replace("-", "_") for name in re.findall(r"\[--([\w-]+)", parser.format_usage())}

@@ -32,7 +32,7 @@ def test_saving_changes_a_seated_bot_and_a_loop_does_not_stop_the_node(start_nod
     (folder.path / "empty.py").touch()
     wait_until(lambda: not http(node, "/bots")["scripts"][0]["running"])
     (folder.path / "empty.py").unlink()
-    assert "mine.py:5: still running" in node.log.read_text()
+    wait_until(lambda: "mine.py:5: still running" in node.log.read_text())
     folder.write_bot("mine", "return DOWN")
     wait_until(lambda: node.call("getState")["paddleL"] > 80)
     assert http(node, "/bots")["bots"] == [bot]
