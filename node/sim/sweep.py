@@ -1,7 +1,7 @@
 """Runs a scenario over several seeds, on several cores, and pools what they found."""
 
 import signal
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from multiprocessing import get_context
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent ends its workers.
 
 
-def sweep(run_one: Callable[[A], T], cases: Sequence[A], jobs: int) -> Iterator[T]:
+def sweep(run_one: Callable[[A], T], cases: Sequence[A], jobs: int) -> Generator[T, None, None]:
     """Results in the order of the cases. With more than one job, `run_one` must pickle."""
     if jobs == 1:
         yield from map(run_one, cases)

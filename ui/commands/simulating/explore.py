@@ -4,6 +4,7 @@ import argparse
 import json
 import sys
 from collections import Counter
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,22 +47,28 @@ def run(arguments: argparse.Namespace) -> int:
     with blaming(folder, "--out"):
         folder.mkdir(parents=True, exist_ok=True)
     seeds = range(first, first + arguments.explore)
-    failures, lives, cpu_s, waived = [], 0, 0.0, Counter[str]()
+    failures, done, lives, cpu_s, waived = [], 0, 0, 0.0, Counter[str]()
     findings = sweep(_explore_one, seeds, options.jobs(arguments, len(seeds)))
-    with tqdm(findings, total=len(seeds), unit=" scenarios", leave=False, disable=None) as bar:
+    bar = tqdm(findings, total=len(seeds), unit=" scenarios", leave=False, disable=None)
+    with (
+        suppress(KeyboardInterrupt),
+        closing(findings),
+        bar,
+    ):  # A long search, once stopped, says how far it got.
         for finding in bar:
             lives, cpu_s = lives + (finding.evenings > 1), cpu_s + finding.cpu_s
+            done += 1
             waived.update(finding.waived)
             if finding.broken:
                 failures.append(_save(finding, folder))
-    each_s = round(cpu_s / len(seeds), 3)
+    each_s = round(cpu_s / max(done, 1), 3)
     if arguments.json:
-        counts = {"scenarios": len(seeds), "several_evenings": lives, "waived": waived, "cpu_s_each": each_s}
+        counts = {"scenarios": done, "several_evenings": lives, "waived": waived, "cpu_s_each": each_s}
         print(json.dumps({"seed": first, **counts, "failures": failures}))
     else:
-        ran = f"Ran {counted(len(seeds), 'scenario')} from seed {first}, {lives:,} of several evenings"
+        ran = f"Ran {counted(done, 'scenario')} from seed {first}, {lives:,} of several evenings"
         print(f"{ran}, in {each_s:g} CPU seconds each.")
         if waived:
             print(f"Did not apply: {', '.join(f'{promise} in {n:,}' for promise, n in waived.items())}.")
         print(f"{len(failures):,} broke a promise." if failures else "Every promise held.")
-    return 1 if failures else 0
+    return 1 if failures or done < len(seeds) else 0
