@@ -106,8 +106,9 @@ class Referee:
         since = max((machine.node.clock.now() for machine in honest), default=0) - WINDOW_MS + 2000
         missing = set()
         copies = Counter(machine.key for machine in self._run.cluster.machines)
+        cheating = {machine.key for machine in self._run.cheaters}
         for entry, author, disk, _ in self.signed.values():
-            if author in self._run.cheaters or copies[author.key] > MAX_PER_CELL:
+            if author.key in cheating or copies[author.key] > MAX_PER_CELL:
                 continue  # A flood under its own key may rightly push it out.
             count = holders[short_id(entry.id)]
             of_the_game = entry.anchor.game != NETWORK
