@@ -154,3 +154,13 @@ async def test_every_seat_outlasts_a_restart_and_the_absent_give_way_only_in_a_f
     assert {player["name"] for player in await host.post("/fn/voting/getPlayers")} == set("ABCD")
     await host.guest("E")
     assert {player["name"] for player in await host.post("/fn/voting/getPlayers")} == set("BCDE")
+
+
+async def test_a_room_that_plays_on_one_side_is_not_offered_the_other(venue):
+    browser = await Browser.start(venue)
+    host = await venue.host()
+    await host.stop()
+    host.options = replace(host.options, rules=None, side="R")
+    await host.start()
+    page = await sit_down(await browser.page(PHONE), host.guest_url, "Kofi")
+    assert await seated(page) == "R" and await page.is_hidden("#switch")

@@ -128,3 +128,19 @@ async def test_get_players_lists_every_seat_of_a_very_large_room():
         host.game.seats.join(f"g{number}", "Guest", SeatKind.GUEST)
     await until(lambda: sum(size.people for size in other.runner.seats.sizes()) == 12_000)
     assert [len(await call(machine, "getPlayers")) for machine in (host, other)] == [12_000] * 2
+
+
+@virtually
+async def test_a_swap_just_after_the_last_point_leaves_the_win_with_whoever_won():
+    players = await seated(Cluster(latency_ms=5), 2, replace(LIVE, points=2))
+    winner, loser = players
+    winner.game.seats.remove(OWNER)
+    winner.add_bot("strong", 0)
+    loser.runner.seats.hold(OWNER, -1)
+    await until(lambda: loser.state.view().score == (1, 0))
+    loser.game.seats.ask_to_switch(OWNER, True)
+    await until(lambda: side(loser) == "L")
+    assert loser.state.view().score == (2, 0)
+    await asyncio.sleep(3)
+    standings = {row["agentHash"]: (row["won"], row["lost"]) for row in await call(loser, "getStandings")}
+    assert standings == {winner.node.agent.hex(): (1, 0), loser.node.agent.hex(): (0, 1)}
