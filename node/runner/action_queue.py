@@ -50,6 +50,8 @@ class ActionQueue:
         self._following: dict[Hashable, _Queued] = {}
         self._running: dict[Hashable, Future[Any]] = {}
         self._cooling: dict[Hashable, float] = {}
+        self.done: Future[None] = self._loop.create_future()
+        self.done.set_result(None)
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._following)
@@ -57,6 +59,16 @@ class ActionQueue:
     def is_busy(self, seat: Hashable) -> bool:
         earlier, running = self._waiting.get(seat), self._running.get(seat)
         return bool((running and not running.done()) or (earlier and not earlier.action.cancellable))
+
+    def lets_through(self, seat: Hashable) -> bool:
+        """Whether a seat's action would run at once. If so the caller may run it itself, and give `done`.
+
+        That spares a crowd's commonest command the cost of an Action and a future.
+        """
+        if seat in self._waiting or seat in self._following or seat in self._running or seat in self._cooling:
+            return False
+        self._wake()
+        return self.readiness() is Readiness.READY
 
     def submit(self, action: Action) -> Future[Any]:
         """Raises Refusal if the action is refused, or fails, at once. One that is replaced ends with None."""

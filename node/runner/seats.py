@@ -7,6 +7,7 @@ or removing it, takes no place, so it is never Busy and displaces nothing.
 from asyncio import Future, get_running_loop
 from collections import OrderedDict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from crdt.pong.court import LEFT, RIGHT, TEAMS
@@ -141,15 +142,13 @@ class Seats:
         """Vote for a move, or towards a place, in every turn until the next command; None falls silent."""
         if move is not None and not isinstance(move, GoTo):
             whole_number(move, "move", ABSTAIN, DOWN)
-
-        def run() -> None:
-            seat = self._require(seat_id)
-            if move is not None:
-                self._note_input(seat)
-            self.teams[seat.person.team].hold(seat, move)
-
+        if self._queue.lets_through(seat_id):
+            self._hold(seat_id, move)
+            return self._queue.done
         # It follows, since a release that got lost behind a join or a single vote would leave the key stuck.
-        return self._queue.submit(Action(run, seat_id, cancellable=True, follows=True))
+        return self._queue.submit(
+            Action(partial(self._hold, seat_id, move), seat_id, cancellable=True, follows=True)
+        )
 
     def press(self, seat_id: str, move: int, hold: int = 1, *, follows: bool = False) -> Future[str]:
         """Cast a single vote. Ends with its hash, once it shows in the state."""
@@ -302,6 +301,12 @@ class Seats:
 
     def _change(self, seat: Seat, **changes: Any) -> None:
         self.teams[seat.person.team].change(seat, seat.person._replace(**changes))
+
+    def _hold(self, seat_id: str, move: int | GoTo | None) -> None:
+        seat = self._require(seat_id)
+        if move is not None:
+            self._note_input(seat)
+        self.teams[seat.person.team].hold(seat, move)
 
     def _note_input(self, seat: Seat) -> None:
         seat_id, seat.input_ms = seat.person.id, self._game().now

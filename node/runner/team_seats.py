@@ -110,9 +110,9 @@ class TeamSeats:
             self._set_move(seat, target.move(rules, court, self.team))
 
     def _set_move(self, seat: Seat, move: int | None) -> None:
-        self._count(seat, -1)
+        self._count_move(seat, -1)
         seat.held = move
-        self._count(seat, 1)
+        self._count_move(seat, 1)
 
     def count_press(self, seat: Seat, counts: bool) -> None:
         self._count(seat, -1)
@@ -150,12 +150,16 @@ class TeamSeats:
             self.team, *counts, joined, fills, tuple((p.kind, p.name) for p in self.named()), self.fixed
         )
 
-    def _count(self, seat: Seat, sign: int) -> None:
-        person, press = seat.person, self.presses.get(seat)
+    def _count_move(self, seat: Seat, sign: int) -> None:
+        press = self.presses.get(seat)
         if press and press.counts:
             self._moves[press.move] += sign
-        elif seat.held is not None and not person.idle:
+        elif seat.held is not None and not seat.person.idle:
             self._moves[seat.held] += sign
+
+    def _count(self, seat: Seat, sign: int) -> None:
+        self._count_move(seat, sign)
+        person = seat.person
         if person.kind is SeatKind.FILLER:
             self._fillers += sign
         elif not person.idle:

@@ -203,6 +203,9 @@ class Presence:
 def report_failure(outcome: Future[Any], client: Client, **top_level: object) -> None:
     """A command can still be refused when its turn in the queue comes, after it was acknowledged."""
 
+    if outcome.done():
+        return
+
     def report(done: Future[Any]) -> None:
         error = None if done.cancelled() else done.exception()
         if isinstance(error, Refusal):
@@ -211,8 +214,7 @@ def report_failure(outcome: Future[Any], client: Client, **top_level: object) ->
         elif error:
             log.error("A queued command failed", exc_info=error)
 
-    if not outcome.done():
-        outcome.add_done_callback(report)
+    outcome.add_done_callback(report)
 
 
 def _set_deadline(deadlines: OrderedDict[Viewer, float], viewer: Viewer, seconds: float) -> None:
