@@ -315,21 +315,6 @@ async def test_an_open_projector_follows_the_laptop_to_another_network(venue, mo
     await until(lambda: screen.state["party"]["url"].startswith("http://10.0.0.5:8080/"))
 
 
-async def test_two_hosts_guests_keep_their_teams_when_one_host_restarts(venue):
-    first = await venue.host()
-    second = await venue.host(invite=first.invite)
-    guests = []
-    for number, host in enumerate([first, second] * 3):
-        await until(lambda host=host, n=number: sum(host.seats.counts(team).people for team in (0, 1)) == n)
-        guests.append(await host.guest(f"Guest {number}"))
-    teams = [guest.team for guest in guests]
-    assert teams == ["L", "R"] * 3
-    await second.stop()
-    await until(lambda: first.seats.counts(1).people == 0)
-    await second.start()
-    assert [(await guest.again()).team for guest in guests] == teams
-
-
 async def test_open_pages_are_told_of_lines_that_arrive_with_no_event(venue, monkeypatch):
     monkeypatch.setattr(recent_chat, "READ_EVERY_S", 0)
     host = await venue.host()

@@ -27,6 +27,7 @@ export class GuestList {
   #all = byId("tick-guests", HTMLInputElement);
   #touchedAt = -Infinity;
   #asked = 0;
+  #outdated = 0; // Answers up to this one are no longer wanted.
 
   /** @param {Connection} connection */
   constructor(connection) {
@@ -57,6 +58,7 @@ export class GuestList {
   /** @param {string} text */
   find(text) {
     this.#search.value = text;
+    this.#outdated = this.#asked;
     this.#rows.clear();
     this.#list.replaceChildren();
     this.#showTicked();
@@ -71,7 +73,9 @@ export class GuestList {
       `${this.base}/guests?limit=${MOST_SHOWN}&q=${encodeURIComponent(this.#search.value)}`,
     );
     const guests = await answer.catch(() => null); // The page's status says when the node is out of reach.
-    if (guests && asked === this.#asked) this.#show(guests);
+    if (!guests || asked <= this.#outdated) return;
+    this.#outdated = asked;
+    this.#show(guests);
   }
 
   /**
@@ -133,7 +137,7 @@ export class GuestList {
   /** @param {string[]} ids */
   async #remove(ids) {
     await this.#act("remove", ids);
-    this.#asked++; // An answer that is still on its way would bring them back.
+    this.#outdated = this.#asked; // An answer that is still on its way would bring them back.
     this.#touchedAt = performance.now();
     for (const id of ids) {
       this.#rows.get(id)?.replaceWith(element("li", { class: "gone" }, "Removed"));

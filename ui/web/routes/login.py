@@ -31,7 +31,7 @@ def login_page(
 ) -> web.Response:
     listener = request.app[LISTENER]
     if refusal.code == "Locked" if refusal else _locked_out(request):
-        return page("closed", listener.root, 403 if refusal else 200, problem=LOCKED)
+        return page("problem", listener.root, 403 if refusal else 200, problem=LOCKED, shut_out=True)
     status, problem = (STATUS_OF.get(refusal.code, 400), refusal.message) if refusal else (200, "")
     form = {"name": name, "next": game, "problem": problem, "longest": MAX_NAME_CHARS}
     return page("login", listener.root, status, logo=listener.app.logo, **form)

@@ -30,7 +30,7 @@ async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
         guest = room.guest_from(request.cookies.get(listener.cookie_name("guest"), ""))
         if guest and guest[0] in room.removed and not request.path.startswith("/static/"):
             if page:
-                return assets.page("closed", listener.root, 403, problem=REMOVED)
+                return assets.page("problem", listener.root, 403, problem=REMOVED, shut_out=True)
             raise Refusal("Removed", REMOVED)
         if not (guest or has_code):
             if page:
