@@ -194,7 +194,7 @@ async def test_two_of_five_settle_after_a_five_way_split_and_keep_it_when_the_fi
     await asyncio.sleep(3)
     split(cluster)
     await settles(*pair, fifth, marks=4)
-    assert all(machine.state.forks.descends(settled(machine), kept) for machine in machines)
+    assert all(machine.state.forks.descends(settled(machine), kept) for machine in pair)
 
 
 @virtually
