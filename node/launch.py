@@ -17,11 +17,12 @@ from node.invite import SECRET_BYTES, Invite
 from node.net.address import Address, is_loopback
 from node.net.sockets import DEFAULT_UDP, attach, bind, local_addresses, only_host
 from node.node import Node
-from node.recovery import is_quick_to_check, look_after
+from node.recovery import is_quick_to_check, keep_settings_safe, look_after
 from node.runner.action_queue import Action
 from node.runner.readiness import Readiness
 from node.storage.damage import check_all, naming_damage
 from node.storage.folder import DataFolder
+from node.storage.spare_settings import SettingsCopier
 from node.storage.store import Store, opened
 from node.world import World
 from zomes.api.errors import Refusal
@@ -146,6 +147,7 @@ async def launch(options: Options) -> AsyncIterator[Node]:
         node = Node(key, secret, store, World(), fills=options.fills, side=side)
         if options.invite:
             node.stewardship.accept(options.invite)
+        keep_settings_safe(node, path, stack.enter_context(closing(SettingsCopier(path, store.db))))
         password = node.stewardship.password
         await attach(node.wire, sock)
         try:

@@ -4,11 +4,12 @@ import asyncio
 from pathlib import Path
 from typing import Any
 
+from node.admission.stewardship import STEWARDSHIP
 from node.archive.fetch import fetch_history
 from node.node import Node
 from node.storage.damage import as_damage, check_all
 from node.storage.salvage import SET_ASIDE, take_in_survivors
-from node.storage.spare_settings import keep_copying
+from node.storage.spare_settings import SettingsCopier, spare_settings
 
 CHECK_EVERY_S = 24 * 3600
 QUICK_CHECK_BYTES = 16 * 2**20
@@ -30,7 +31,13 @@ def look_after(node: Node, path: Path) -> None:
     asyncio.get_running_loop().set_exception_handler(on_error)  # Any read may be the first to meet damage.
     for work in (_keep_checking, _refill):
         node.tasks.keep_running(work, node, path)
-    node.tasks.keep_running(keep_copying, path, node.store.db)
+
+
+def keep_settings_safe(node: Node, path: Path, copier: SettingsCopier) -> None:
+    """Call before anyone is admitted. A store can lose its last commits unnoticed, a removal among them."""
+    node.stewardship.recall(spare_settings(path).get(STEWARDSHIP))
+    node.stewardship.on_change.append(copier.copy)
+    node.tasks.keep_running(copier.keep_copying)
 
 
 async def _keep_checking(node: Node, path: Path) -> None:

@@ -8,8 +8,9 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
-from crdt.codec import digest
+from crdt.codec import Invalid, digest
 from crdt.entry import parse
 from node.admission.credentials import HINT_BYTES, Admission, Credentials, ticket
 from node.errors import Problem
@@ -134,6 +135,13 @@ class Stewardship:
         if all(head.password_hash in map(password_hash, known) for head in newest):
             self._update(replace(self._saved, records=[r.raw for r in held], passwords=known), must_save=own)
 
+    def recall(self, copy: dict[str, Any] | None) -> None:
+        """Take in the records of another copy of the setting, which may be older or newer."""
+        with suppress(Invalid, TypeError):  # The copy may itself be missing or damaged.
+            saved = Saved(**copy or {})
+            if unheld := set(saved.records) - set(self._saved.records):
+                self.add([read_record(raw, self.network) for raw in unheld], saved.passwords)
+
     def _update(self, saved: Saved, *, must_save: bool = False) -> None:
         authority = authority_of(saved.founder, (read_record(raw, self.network) for raw in saved.records))
         by_hash = {password_hash(password): password for password in saved.passwords}
@@ -158,4 +166,5 @@ class Stewardship:
 def _first_founder(store: Store, agent: bytes) -> bytes | None:
     """For a store from before stewards: its owner, if never invited, or its oldest game's founder."""
     authors = [parse(raw).author for raw in next(store.pages(anchor_key(GAMES)), [])]
-    return agent if agent in authors and not store.setting("seeds") else next(iter(authors), None)
+    never_invited = store.setting("seeds") == []  # A store that has lost its settings cannot say.
+    return agent if agent in authors and never_invited else next(iter(authors), None)

@@ -13,6 +13,7 @@ from node.errors import DamagedStore
 RAW = "whole(raw, checksum)"
 """In a query: an entry's bytes, once they have been checked."""
 CHANGED, UNREADABLE = "an entry's bytes have changed", "a page of it is unreadable"
+EMPTY = "it has lost its contents"
 
 
 def guard(db: sqlite3.Connection) -> None:

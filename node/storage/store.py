@@ -16,15 +16,17 @@ from zlib import crc32
 import cbor2
 
 from crdt.entry import Anchor, Entry
-from node.errors import Problem
+from node.errors import DamagedStore, Problem
 from node.storage import deletion, lanes, migration
-from node.storage.damage import RAW, as_damage, check_tables, guard
+from node.storage.damage import EMPTY, RAW, UNREADABLE, as_damage, check_tables, guard
 from node.storage.positions import BUCKET_SHIFT, END, TIME_SHIFT, position
+from node.storage.spare_settings import spare_of
 from node.storage.write_buffer import Filing, WriteBuffer
 from zomes.api.keys import game_key
 from zomes.api.network import NETWORK
 
 STORE_FORMAT = 2
+POSSIBLE_FORMATS = range(1, 256)
 MAX_GAPS = 8192
 PAGE_ROWS = 200
 PRAGMAS = """
@@ -70,17 +72,21 @@ class Store:
         self._gaps: dict[int, tuple[int, int]] = {}
         """For some lanes, two times between which they have no entry."""
         try:
+            is_new = not (path and (path.exists() or spare_of(path).exists()))
             if path:
                 path.touch(mode=0o600)  # It holds the network's secret.
             self.db = sqlite3.connect(path or ":memory:")
             guard(self.db)
-            self._prepare()
+            self._prepare(is_new)
         except (sqlite3.Error, OSError, UnicodeError) as error:
             raise store_problem(path, error) from error
         self._buffer = WriteBuffer(self.db)
 
-    def _prepare(self) -> None:
+    def _prepare(self, is_new: bool) -> None:
         (version,) = self.db.execute("PRAGMA user_version").fetchone()
+        if self.path and not is_new and version not in POSSIBLE_FORMATS:
+            self.db.close()
+            raise DamagedStore(self.path, UNREADABLE if version else EMPTY)
         if version > STORE_FORMAT:
             self.db.close()
             raise Problem(f"The store {self.path} has format {version}, from a newer Panoptipong; upgrade.")

@@ -11,9 +11,12 @@ from random import Random
 
 import pytest
 
+from crdt.pong.rules import LIVE
 from node import recovery
+from node.admission.stewardship import STEWARDSHIP
 from node.errors import DamagedStore
 from node.launch import Options, launch
+from node.storage import spare_settings
 from node.storage.folder import DataFolder
 from node.storage.salvage import mend
 from node.storage.store import Store
@@ -56,9 +59,9 @@ def store(healthy, tmp_path):
     return DataFolder(shutil.copytree(healthy, tmp_path / "data")).last_store()
 
 
-async def started_or_mended(folder):
+async def started_or_mended(folder, **more):
     try:
-        async with launch(options(folder)) as node:
+        async with launch(options(folder, **more)) as node:
             await until(
                 lambda: (folder / "networks" / node.store.path.with_suffix(".settings").name).exists()
             )
@@ -101,6 +104,68 @@ async def test_a_changed_name_in_the_schema_is_damage(store, letter):
     overwrite(store, store.read_bytes().index(b"seq INTEGER NOT NULL"), letter)
     assert await started_or_mended(store.parents[1]) is None
     assert await started_or_mended(store.parents[1])
+
+
+def zero_settings(store):
+    with closing(sqlite3.connect(store)) as db:
+        (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'settings'").fetchone()
+    overwrite(store, (page - 1) * PAGE, bytes(PAGE))
+
+
+DAMAGE = {
+    "settings": lambda store, earlier: zero_settings(store),
+    "emptied": lambda store, earlier: store.write_bytes(b""),
+    "gone": lambda store, earlier: store.unlink(),
+    "format number": lambda store, earlier: overwrite(store, 61, b"\1"),
+    "last commits": lambda store, earlier: store.write_bytes(earlier),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+async def test_the_removed_stay_out_though_the_store_is_damaged_at_once(tmp_path, damage):
+    folder = tmp_path / "steward"
+    async with launch(options(folder)) as node:
+        store, old = node.store.path, node.stewardship.invite(node.current.id, tuple(node.wire.own.local))
+        async with launch(options(tmp_path / "troll", invite=old)) as troll:
+            await until(lambda: node.stewardship.has_signed_in(troll.agent))
+    earlier = store.read_bytes()
+    async with launch(options(folder)) as node:
+        await node.members.remove({troll.agent})
+    DAMAGE[damage](store, earlier)
+    await started_or_mended(folder, invite=old)
+    async with launch(options(folder, invite=old)) as mended:
+        assert mended.stewardship.is_removed(troll.agent)
+        assert mended.stewardship.password == node.stewardship.password != old.secret
+
+
+async def test_a_removal_reaches_the_second_copy_without_a_clean_stop(store, monkeypatch):
+    monkeypatch.setattr(spare_settings, "COPY_EVERY_S", 3600)
+    async with launch(options(store.parents[1])) as node:
+        node.members.set_founder(node.agent)
+        await until(lambda: spare_settings.spare_settings(store))
+        await node.members.renew()
+        await until(lambda: spare_settings.spare_settings(store)[STEWARDSHIP]["records"])
+
+
+async def test_an_emptied_store_is_not_taken_for_a_new_one(store):
+    store.write_bytes(b"")
+    with pytest.raises(DamagedStore, match="lost its contents"):
+        async with launch(options(store.parents[1])):
+            pass
+
+
+async def test_a_member_that_has_lost_every_setting_does_not_take_itself_for_the_founder(tmp_path):
+    folder = tmp_path / "member"
+    async with launch(options(tmp_path / "founder")) as founder:
+        invite = founder.stewardship.invite(founder.current.id, tuple(founder.wire.own.local))
+        async with launch(options(folder, invite=invite)) as member:
+            await until(lambda: member.replica.get(invite.game))
+            member.found(LIVE)
+    zero_settings(member.store.path)
+    spare_settings.spare_of(member.store.path).unlink()
+    assert not (await mend(member.store.path)).has_secret
+    async with launch(options(folder, invite=invite)) as member:
+        assert member.members.founder == founder.agent
 
 
 async def test_a_large_store_is_checked_while_its_node_runs(store, monkeypatch):
