@@ -15,6 +15,12 @@ def offer(folder: Path) -> None:
     sys.dont_write_bytecode = True
 
 
+def lies_in(folder: Path, filename: str) -> bool:
+    """Whether that is a script, or a helper in the same folder or in a package there."""
+    parent = Path(filename).parent
+    return folder in (parent, parent.parent) and parent != Path(__file__).parent
+
+
 def imported(folder: Path) -> dict[str, Path]:
     """The files of the folder's modules that are now in use, by module name."""
     tops = {path.stem for path in folder.glob("*")} - OWN_PACKAGES

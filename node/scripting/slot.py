@@ -16,6 +16,7 @@ from cachetools import FIFOCache
 
 from crdt.pong.sight import GoTo, Policy, Sight, checked_choice
 from node.scripting.backlog import Backlog, Job, Patience
+from node.scripting.helpers import lies_in
 from node.scripting.script import Data, Script, Surroundings, loading
 from node.scripting.worker import Outcome, Overrun, Worker, perform
 from zomes.api.errors import Refusal
@@ -182,6 +183,8 @@ class Slot:
         if b"\0" in (source := self.path.read_bytes()):  # As in UTF-16, which Notepad and PowerShell write.
             raise ValueError("this file is not UTF-8 text; save it as UTF-8")
         code = compile(source, self.path, "exec", dont_inherit=True)
+        if self.version is None and {"Script", "script"}.isdisjoint(code.co_names):
+            return None  # Not run, since it may be a program that trains for hours, or launches this node.
         module = ModuleType(f"panoptipong_script_{self.name}")
         # Standard output is for the node's own line of JSON.
         vars(module).update(__file__=str(self.path), print=partial(print, file=sys.stderr))
@@ -218,7 +221,7 @@ class Slot:
     def _describe(self, error: BaseException, function: object = None) -> str:
         if isinstance(error, Overrun):
             return f"{self._place(error.stack, function)}: {error}"
-        if isinstance(error, SyntaxError) and self._is_own(error.filename or ""):
+        if isinstance(error, SyntaxError) and lies_in(self.path.parent, error.filename or ""):
             place, detail = f"{error.filename}:{error.lineno or 1}", error.msg
         else:
             place, detail = self._place(traceback.extract_tb(error.__traceback__), function), str(error)
@@ -226,14 +229,9 @@ class Slot:
         detail = "".join(c if c.isprintable() else " " for c in detail[:MAX_PROBLEM_CHARS])
         return f"{place}: {type(error).__name__}: {detail}".rstrip(": .")
 
-    def _is_own(self, filename: str) -> bool:
-        """A script, or a helper in the same folder or in a package there."""
-        folder = Path(filename).parent
-        return self.path.parent in (folder, folder.parent) and folder != Path(__file__).parent
-
     def _place(self, stack: list[traceback.FrameSummary], function: object) -> str:
         """The innermost line of any script, or else where the function begins."""
         for frame in reversed(stack):
-            if self._is_own(frame.filename):
+            if lies_in(self.path.parent, frame.filename):
                 return f"{frame.filename}:{frame.lineno}"
         return f"{self.path}:{getattr(getattr(function, '__code__', None), 'co_firstlineno', 1)}"

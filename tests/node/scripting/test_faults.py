@@ -169,6 +169,13 @@ def test_a_script_imports_a_helper_and_follows_its_changes(library, folder, modu
     library.require("mine")
 
 
+def test_a_program_that_lies_among_the_scripts_is_not_run(library, folder, tmp_path):
+    (folder.path / "train.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()\nimport absent")
+    library.load(folder.path)
+    library.require()
+    assert only_file(library).is_helper and not (tmp_path / "ran").exists()
+
+
 def test_a_call_by_name_reaches_the_newest_version_and_blames_the_right_line(library, folder):
     folder.write("helper", "def choose(move): return move")
     folder.write_bot("mine", "return script.call('helper.choose', UP)")
