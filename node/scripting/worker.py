@@ -14,6 +14,8 @@ from queue import Empty, SimpleQueue
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
+from zomes.api.errors import Refusal
+
 T = TypeVar("T")
 SLICE_S = 0.05
 """Time is charged in slices no longer than this, so a machine that was asleep does not count."""
@@ -61,6 +63,8 @@ class Worker(threading.Thread):
         super().__init__(name="script", daemon=True)
         self.serves = serves
         self.retired = False
+        self.abandoned = False
+        """Ctrl-C cut a call short. It may never end, so tidying up must not wait for another."""
         self.interruptions = 0
         self.on_news: Callable[[], None] | None = None
         """Called on this thread when there is something to `attend` to."""
@@ -137,7 +141,13 @@ def perform(work: Callable[[], object], limit_s: float) -> Outcome:
     worker: Worker | None = getattr(_of_thread, "worker", None)
     if worker is None or worker.retired or not worker.is_alive():
         worker = _of_thread.worker = Worker(serves=True)
-    return worker.perform(work, limit_s)
+    if worker.abandoned:
+        return Outcome(None, Refusal("ScriptOff", "The node is stopping."), 0)
+    try:
+        return worker.perform(work, limit_s)
+    except KeyboardInterrupt:
+        worker.abandoned = True
+        raise
 
 
 def on_node(work: Callable[[], T]) -> T:

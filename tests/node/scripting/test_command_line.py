@@ -1,7 +1,9 @@
 """`--scripts` and `--duel`, in real processes."""
 
 import json
+import signal
 import subprocess
+import sys
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -64,6 +66,38 @@ def test_a_simulation_seats_the_folders_bots_and_fails_with_them(folder):
     result = run("sim", "--scripts", folder.path, "--nodes", 2, "--seconds", 5)
     assert result.returncode == 1
     assert result.stderr.splitlines()[-1].startswith("Script mine was switched off.")
+
+
+IMPATIENT = "from node.sim import stalls; from ui import cli; stalls.TELL_AFTER_S = 0.5; exit(cli.main())"
+LOOP = "while True: __import__('time').sleep(0.01)"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
+@pytest.mark.parametrize(
+    "body",
+    [f"@script.bot\ndef play(sight):\n {LOOP}", f"@script.fault('own')\nasync def own(fault):\n {LOOP}"],
+)
+def test_the_simulator_says_where_a_script_is_stuck_and_one_ctrl_c_stops_it(folder, tmp_path, body):
+    folder.write("mine", body)
+    scenario = tmp_path / "scenario.toml"
+    scenario.write_text("faults = [{do = 'own', nodes = 1}]" if "fault" in body else "seconds = 5")
+    words = [sys.executable, "-c", IMPATIENT, "sim", scenario, "--scripts", folder.path, "--nodes", "2"]
+    with subprocess.Popen(words, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert "mine.py:5: still running after 0.5 s" in process.stderr.readline()
+            process.send_signal(signal.SIGINT)
+            assert (process.communicate(timeout=30)[1], process.returncode) == ("", 1)
+        finally:
+            process.kill()
+
+
+def test_a_stuck_worker_ends_with_a_simulator_that_is_killed(folder):
+    folder.write_bot("mine", "print('thinking'); __import__('time').sleep(60)")
+    words = [*PANOPTIPONG, "sim", "--scripts", folder.path, "--nodes", "2", "--seeds", "1..2", "--jobs", "2"]
+    with subprocess.Popen(words, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
+        process.stderr.readline()
+        process.kill()
+        process.communicate(timeout=30)  # The pipe closes once no worker is left.
 
 
 @pytest.mark.parametrize("names", [("strong", "human"), ("human", "easy")])

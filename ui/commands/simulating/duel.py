@@ -22,7 +22,7 @@ LONGEST_MATCH_TURNS = 40_000  # 22 minutes under live rules.
 
 
 def _play_one(duel: Duel, saving: bool, fixture: tuple[int, tuple[int, int]]) -> Match:
-    options.quieten()
+    options.prepare_process(duel.scripts)
     return play(duel, *fixture, saving=saving)
 
 
@@ -87,5 +87,6 @@ def _standings(bots: list[dict[str, Any]]) -> Iterator[str]:
     for bot in sorted(bots, key=lambda bot: -bot["rating"]) if len(bots) > 2 else bots:
         low, high = bot["interval"]
         rate = f"{bot['win_rate']:.0%} (95% interval {low:.0%} to {high:.0%})"
-        record = f"won {bot['wins']} of {bot['played']}: {rate}, with {bot['points']} points"
+        points = "1 point" if bot["points"] == 1 else f"{bot['points']} points"
+        record = f"won {bot['wins']} of {bot['played']}: {rate}, with {points}"
         yield f"{bot['name']:<{width}}  {record}; rating {bot['rating']:.1f} +/- {bot['uncertainty']:.1f}"

@@ -21,7 +21,7 @@ from ui.commands.simulating import options, outputs
 
 
 def _explore_one(seed: int) -> Finding:
-    options.quieten()
+    options.prepare_process(None)
     return explore(seed)
 
 

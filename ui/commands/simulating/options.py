@@ -15,6 +15,7 @@ from node.scripting import slot
 from node.scripting.library import Library, script_folder
 from node.sim.scenario import Mistake, Scenario
 from node.sim.scenario_file import read_scenario
+from node.sim.stalls import tell_of_stalls
 from node.toml_files import read_rules
 from ui.commands.common import command_line
 
@@ -29,8 +30,15 @@ OVERRIDES = {
 }
 
 
+def prepare_process(scripts: Path | None) -> None:
+    """Choose what standard error gets. Each process that simulates calls this."""
+    _quieten()
+    if scripts:
+        tell_of_stalls(scripts)
+
+
 @cache
-def quieten() -> None:
+def _quieten() -> None:
     """The simulated nodes' advice is for nobody. A script's fault is told once, not by every node."""
     told: set[str] = set()
 
@@ -78,8 +86,8 @@ def _with_scripts(name: str | None, path: Path | None) -> Scenario:
     """Every node runs the folder. Its bots play, unless the scenario names its own."""
     if path is None:
         return read_scenario(name) if name else Scenario()
-    quieten()
     library, folder = Library(), script_folder(path)
+    prepare_process(folder)
     library.load(folder)
     library.require()
     scenario = read_scenario(name, folder) if name else Scenario()

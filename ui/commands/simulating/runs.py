@@ -27,7 +27,7 @@ HEADLINE_FIGURES = ("points", "taken_back_share", "stall_s", "vote_delay_ms", "b
 
 
 def _run_one(run: tuple[Scenario, int], **settings: Any) -> Result:
-    options.quieten()
+    options.prepare_process(run[0].scripts)
     return simulate(*run, **settings)
 
 
