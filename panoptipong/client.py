@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from functools import partial
+from math import inf
 from random import Random
 from typing import TYPE_CHECKING, Any, TypedDict
 from urllib.parse import parse_qs, urlsplit
@@ -96,7 +97,12 @@ class Client:
     async def hold(self, choice: int | GoTo) -> None:
         """Vote for a move, or towards a place, in every turn until the next call."""
         choice = checked_choice(choice)
-        held: dict[str, float] = {"y": float(choice.y)} if isinstance(choice, GoTo) else {"move": choice}
+        held: dict[str, float]
+        if isinstance(choice, GoTo):  # A place beyond a wall means the wall, as it does for a script.
+            board = self.state["game"] or {"height": inf}
+            held = {"y": min(max(float(choice.y), 0), board["height"])}
+        else:
+            held = {"move": choice}
         await self._from_seat(lambda: self._socket.command("pong/hold", held))
         self._held = held
 

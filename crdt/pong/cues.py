@@ -49,8 +49,12 @@ class Cue(NamedTuple):
     """Given by any host, in place of one who has gone. It can only end a wait."""
 
 
+def _no_cues(turn: int) -> list[Cue]:
+    return []
+
+
 class Cues:
-    def __init__(self, load: Callable[[int], list[Cue]] = lambda turn: []) -> None:
+    def __init__(self, load: Callable[[int], list[Cue]] = _no_cues) -> None:
         """`load` gives the cues to obey, in order: all after a turn, and two before it that are not moves."""
         self._load = load
         self._from = NEVER

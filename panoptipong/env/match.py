@@ -1,8 +1,9 @@
 """One match on the real reducer, a turn at a time, with every seat voting in every turn."""
 
+import re
 from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache, partial
+from numbers import Integral
 from random import Random
 from typing import Any
 
@@ -21,6 +22,7 @@ MAX_SEATS = 10_000
 MAX_DELAY_TURNS = 10_000
 MAX_TURNS = 40_000
 """Two perfect players would never finish."""
+MAX_PUSHES = 4096
 COUNT_BITS = 16
 UNIT_OF = {move: 1 << COUNT_BITS * place for place, move in enumerate(MOVES)}
 """A team's tally is the sum of these, which is quicker to make and to look up than a tuple."""
@@ -37,18 +39,26 @@ def policies_of(bots: BotChoice | Sequence[BotChoice], team: int) -> list[tuple[
 
 
 def whole_number(value: object, name: str, low: int, high: int) -> int:
-    if type(value) is not int or not low <= value <= high:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
         raise ValueError(f"{name} must be a whole number from {low} to {high}, not {value!r}.")
-    return value
+    return int(value)
 
 
-def _push(rules: Rules, sizes: tuple[int, int], left: int, right: int) -> Push | None:
-    ballots = Ballots(rules)
-    for team, packed in enumerate((left, right)):
-        if packed:
-            tally = Tally(*(packed // unit % (1 << COUNT_BITS) for unit in UNIT_OF.values()))
-            ballots.add(Vote(b"", b"", team, b"", 1, 1, tally, sizes))
-    return ballots.push(b"", 1)
+class _Pushes(dict[tuple[int, int], Push | None]):
+    """By the two teams' tallies. Unlike an `lru_cache` it pickles, which vectorising libraries need."""
+
+    def __init__(self, rules: Rules, sizes: tuple[int, int]) -> None:
+        self._rules, self._sizes = rules, sizes
+
+    def __missing__(self, tallies: tuple[int, int]) -> Push | None:
+        ballots = Ballots(self._rules)
+        for team, packed in enumerate(tallies):
+            if packed:
+                tally = Tally(*(packed // unit % (1 << COUNT_BITS) for unit in UNIT_OF.values()))
+                ballots.add(Vote(b"", b"", team, b"", 1, 1, tally, self._sizes))
+        if len(self) >= MAX_PUSHES:
+            self.clear()
+        return self.setdefault(tallies, ballots.push(b"", 1))
 
 
 class _OneTurn(Ballots):
@@ -78,7 +88,7 @@ class Match:
         self.rules, self.agents, self._policies = rules, agents, bots
         self._delay = whole_number(delay, "delay", 0, MAX_DELAY_TURNS)
         self._max_turns = whole_number(max_turns, "max_turns", 1, 10**12)
-        self._push = lru_cache(4096)(partial(_push, rules, (teams.count(LEFT), teams.count(RIGHT))))
+        self._pushes = _Pushes(rules, (teams.count(LEFT), teams.count(RIGHT)))
         self._ballots = _OneTurn(rules)
         self._random = Random()
         self.begin(0, None)
@@ -86,6 +96,8 @@ class Match:
     def begin(self, seed: int, options: Mapping[str, Any] | None) -> None:
         """Given a real `game`'s id, and the `turn` before its first vote, the serves are that game's."""
         game, turn = (options or {}).get("game"), (options or {}).get("turn", 0)
+        if game and not re.fullmatch(f"[0-9a-fA-F]{{{2 * HASH_BYTES}}}", str(game)):
+            raise ValueError(f"game is a game's id, of {2 * HASH_BYTES} hexadecimal digits; not {game!r}.")
         self._random.seed(seed)
         root = first_mark(bytes.fromhex(game) if game else self._random.randbytes(HASH_BYTES), self.rules)
         self._leg, self.court, self.turn = Leg(self.rules, root), root.court, turn
@@ -121,7 +133,7 @@ class Match:
             tallies[team] += (type(choice) is int and UNIT_OF.get(choice)) or self._unit(choice, team)
         self.turns_left -= 1
         self.turn = ballots.turn = self.turn + 1
-        ballots.pushed = self._push(*tallies)
+        ballots.pushed = self._pushes[tallies[LEFT], tallies[RIGHT]]
         leg.advance(ballots, self.turn)
         if (mark := leg.child) is None:
             self.court = leg.courts[-1]

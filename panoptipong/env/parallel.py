@@ -57,6 +57,8 @@ class ParallelPongEnv(ParallelEnv[str, Observation, Action]):  # type: ignore[mi
 
     def sight(self, agent: str) -> Sight:
         """What a policy in that seat would be shown now. `step` takes whatever that returns."""
+        if agent not in self._teams:
+            raise ValueError(f"No agent is called {agent!r}; see env.possible_agents.")
         return self._match.sight(self.possible_agents.index(agent))
 
     def reset(

@@ -1,6 +1,7 @@
 """The Gymnasium environment: one seat among bots."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any
 
 import gymnasium
@@ -31,7 +32,7 @@ class PongEnv(gymnasium.Env[Observation, Action]):
         """A number of `teammates` gives so many `human` bots."""
         if side not in TEAMS:
             raise ValueError(f'side is "L" or "R", not {side!r}.')
-        if isinstance(teammates, int):
+        if isinstance(teammates, int | Real):
             teammates = ["human"] * whole_number(teammates, "teammates", 0, MAX_SEATS)
         self._team = team = TEAMS.index(side)
         bots = [*policies_of(teammates, team), *policies_of(opponent, 1 - team)]

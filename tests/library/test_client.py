@@ -44,6 +44,15 @@ async def test_a_slow_reader_gets_the_newest_sight_and_keeps_its_memory(venue):
     assert (round(sight.paddle), sight.memory) == (20, {"kept": True})
 
 
+async def test_a_place_beyond_a_wall_means_the_wall_as_it_does_for_a_script(venue):
+    node = await connected(venue, await venue.host({"v_paddle": 10, "paddle_height": 20, **STILL}))
+    await node.join()
+    await node.hold(GoTo(-7))
+    await node.until(lambda state: state["paddles"]["L"] == 10)
+    await node.hold(GoTo(500))
+    await node.until(lambda state: state["paddles"]["L"] == 90)
+
+
 async def test_a_move_is_held_under_classic_rules_too(venue):
     host = await venue.host({"base": "classic", "turn_ms": 20, **STILL})
     node = await connected(venue, host)
@@ -67,7 +76,7 @@ async def test_refusals_carry_their_codes(venue):
         assert refused.value.code == code
     await node.join()
     with pytest.raises(Refused, match="BadRequest: y must be a number from 0 to 100"):
-        await node.hold(GoTo(500))
+        await node.call("voting", "goTo", y=500)
     with pytest.raises(ValueError, match="UP, STAY, DOWN"):
         await node.hold("up")
 
@@ -78,7 +87,7 @@ async def test_many_moves_at_once_take_turns_and_a_cancelled_one_confuses_nothin
     await node.join("Ada")
     await asyncio.gather(*(node.hold(number % 3 - 1) for number in range(500)), node.hold(DOWN))
     assert host.move("Ada") == DOWN
-    refused = asyncio.create_task(node.hold(GoTo(500)))
+    refused = asyncio.create_task(node._socket.command("pong/hold", {"y": 500}))
     await asyncio.sleep(0)
     refused.cancel()
     await node.hold(UP)

@@ -1,6 +1,7 @@
 """The training environments, against their own APIs' checks and against a real node."""
 
 import asyncio
+import pickle
 import subprocess
 import sys
 
@@ -147,3 +148,29 @@ async def test_the_same_moves_give_the_same_court_as_a_node(base):
     assert [real for real, _ in compared] == [followed for _, followed in compared]
     assert game.view().score == (follow.infos["L_0"]["points"], follow.infos["R_0"]["points"])
     assert len({sight.ball_vx for _, sight in compared}) > 1 and len(compared) > 100
+
+
+def test_a_pickled_environment_plays_on_as_the_first_does():
+    env = parallel_env(seats=(2, 0), bots={"R": "human"}, delay=2)
+
+    def play(env):
+        for _ in range(200):
+            env.step({agent: POLICIES["easy"](env.sight(agent)) for agent in env.agents})
+        sight = env.sight("L_0")
+        return sight.ball_x, sight.ball_y, sight.paddle, sight.other_paddle
+
+    env.reset(seed=1)
+    play(env)
+    assert play(pickle.loads(pickle.dumps(env))) == play(env)
+
+
+def test_options_may_be_numpy_integers_as_in_a_search_over_them():
+    two = pytest.importorskip("numpy").int64(2)
+    assert episode(lambda _: STAY, teammates=two, delay=two, max_turns=two)[0] == [0, 0]
+
+
+def test_a_wrong_game_or_agent_is_named():
+    with pytest.raises(ValueError, match="40 hexadecimal digits; not 'zz'"):
+        parallel_env().reset(options={"game": "zz"})
+    with pytest.raises(ValueError, match="No agent is called 'L0'"):
+        parallel_env().sight("L0")
