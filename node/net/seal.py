@@ -37,6 +37,8 @@ LOSS_WEIGHT = 1 / 64
 _PADDING = bytes(NONCE_BYTES - 8)
 _HELLO = struct.Struct(f"B?{PEER_BYTES}s{ID_BYTES}s{ID_BYTES}s{MAC_BYTES}s{CREDENTIALS_BYTES}s")
 HELLO_BYTES = NONCE_BYTES + MAC_BYTES + _HELLO.size
+SHORTEST_HELLO_BYTES = HELLO_BYTES - CREDENTIALS_BYTES
+"""That of format 1. Every format reads one of this size, so a hello that only names the format has it."""
 
 
 class Hello(NamedTuple):
@@ -118,11 +120,12 @@ class Sealer:
         return self._random.randbytes(ID_BYTES)
 
     def seal_hello(self, hello: Hello) -> bytes:
-        nonce = self._random.randbytes(NONCE_BYTES)
-        return nonce + crypto_secretbox_easy(_HELLO.pack(*hello), nonce, self._network_key)
+        nonce, plain = self._random.randbytes(NONCE_BYTES), _HELLO.pack(*hello)
+        plain = plain if hello.peer else plain[:-CREDENTIALS_BYTES]
+        return nonce + crypto_secretbox_easy(plain, nonce, self._network_key)
 
     def open_hello(self, datagram: bytes) -> Hello | None:
-        if len(datagram) < HELLO_BYTES:
+        if len(datagram) < SHORTEST_HELLO_BYTES:
             return None
         try:
             plain = crypto_secretbox_open(datagram[NONCE_BYTES:], datagram[:NONCE_BYTES], self._network_key)

@@ -1,9 +1,11 @@
 """What a link promises, whoever else is on the network."""
 
 import asyncio
+from hashlib import blake2b
 from random import Random
 
 import pytest
+from nacl.secret import SecretBox
 
 from crdt.codec import encode
 from node.net import wire
@@ -16,9 +18,9 @@ from node.net.link import (
     Message,
     Relayed,
 )
-from node.net.seal import HELLO_BYTES, WIRE_FORMAT, Hello
+from node.net.seal import WIRE_FORMAT, Hello
 from tests.conftest import virtually
-from tests.node.net.ends import End, delivered, ends
+from tests.node.net.ends import SECRET, End, delivered, ends
 
 
 async def start_of_a_second():
@@ -148,18 +150,29 @@ async def test_the_largest_message_fits_a_datagram_even_through_a_relay():
 @pytest.mark.parametrize(("theirs", "advice"), [(WIRE_FORMAT + 1, "upgrade this one"), (0, "ask its owner")])
 @virtually
 async def test_a_peer_of_another_wire_format_gets_one_line(caplog, theirs, advice):
-    network, ann, other = ends(2)
+    _, ann, other = ends(2)
     other.wire.datagram_received = lambda data, address: None
     for _ in range(5):
         other.socket.sendto(other.sealer.seal_hello(Hello(theirs, False)), ann.address)
     await delivered()
     assert len(caplog.messages) == 1 and advice in caplog.messages[0]
     assert not ann.wire.links
-    answer = network.to(other)[0]
-    assert len(answer) == HELLO_BYTES and other.sealer.open_hello(answer).format == WIRE_FORMAT
     assert advice in ann.wire.other_format.advice
     await asyncio.sleep(60)
     assert not ann.wire.other_format.advice
+
+
+@pytest.mark.parametrize("is_answer", [False, True])
+@virtually
+async def test_the_shorter_hello_of_format_1_is_understood_and_gets_no_more_bytes_back(is_answer):
+    network, ann, old = ends(2)
+    old.wire.datagram_received = lambda data, address: None
+    box = SecretBox(blake2b(SECRET, person=b"panoptipong", digest_size=32).digest())
+    old.socket.sendto(hello := bytes(box.encrypt(bytes([1, is_answer]) + bytes(72))), ann.address)
+    await delivered()
+    assert "ask its owner to upgrade" in ann.wire.other_format.advice
+    answers = [(len(answer), *box.decrypt(answer)[:2]) for answer in network.to(old)]
+    assert answers == ([] if is_answer else [(len(hello), WIRE_FORMAT, True)])
 
 
 @virtually
