@@ -6,7 +6,7 @@ from crdt.codec import Invalid, array, blob, integer
 from crdt.entry import Anchor, Entry
 from crdt.pong.cues import MAX_COUNTDOWN_MS, Cue, CueKind
 from crdt.pong.rules import Rules
-from zomes.api.schema import EntryType, Lookup, Zome, require_anchor
+from zomes.api.schema import EntryType, Lookup, Rate, Zome, require_anchor
 
 MAX_AHEAD_MS = 1000
 CUES_TAG, RENEWALS_TAG = b"cues", b"renewals"
@@ -52,6 +52,7 @@ CUE = EntryType(
     lane=lambda anchor: anchor.text,
     tag=lambda entry: RENEWALS_TAG if entry.content.kind is CueKind.RENEW else CUES_TAG,
     keeps_heads=True,
+    rate=Rate(120, 60_000, "cues in a minute"),
 )
 
 ZOME = Zome((CUE,))

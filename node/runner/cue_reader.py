@@ -12,6 +12,7 @@ from zomes.voting.attestation import ATTESTATION
 LAPSE_MS = 15_000
 """This long after the last cue or renewal by a founder or a steward, any host's Start is obeyed."""
 FIRST_PAGE = 4
+OVERTAKEN_READ = 64
 
 
 class CueReader:
@@ -46,6 +47,12 @@ class CueReader:
             if enough or len(self._entries.held(self._cues, 0, since, count)) < count:
                 return sorted([*earlier, *self._obeyed(self._entries.query(self._cues, since))])
             count *= 4
+
+    def overtaken(self, now: int) -> Entry | None:
+        """The leaders' last word on whether play runs, if the clock has gone back to before it."""
+        later = self._entries.held(self._cues, now + MAX_AHEAD_MS, MAX_TIME, OVERTAKEN_READ)
+        given = (e for e in reversed(later) if self.leads(e.author) and e.content.kind is not CueKind.MOVE)
+        return next((entry for entry in given if not self._stamped_ahead(entry)), None)
 
     def _obeyed(self, entries: list[Entry]) -> Iterator[Cue]:
         for entry in entries:

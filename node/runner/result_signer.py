@@ -57,7 +57,7 @@ class ResultSigner:
             if _is_of(cast.vote, end, started // game.rules.turn_ms)
         }
         own = tuple(
-            Lineup(agent, team.team, team.counts.people, team.membership(False).name)
+            Lineup(agent, team.team, team.counts.people, team.membership(False).name_in_results)
             for team in self._seats.teams
             if team.counts.people and (agent in played or (_is_fresh(game, end) and team.counts.active))
         )
@@ -73,7 +73,7 @@ class ResultSigner:
         if _is_fresh(game, end):
             seats |= {agent: membership for agent, membership in self._roster.present if membership.active}
         seats.pop(self._signer.agent, None)
-        return tuple(Lineup(agent, m.team, m.people, m.name) for agent, m in seats.items())
+        return tuple(Lineup(agent, m.team, m.people, m.name_in_results) for agent, m in seats.items())
 
     def _sign(self, game: GameState, signature: Signature) -> None:
         end = signature.mark

@@ -220,6 +220,7 @@ class Runner:
             if mark := self._past.last_attested():
                 self._attester.stamped_ahead = True
                 game.keep_settled(mark)
+            self.show.repeat_lost_cue(game)
 
     def _advance(self, game: GameState, now: int) -> None:
         stepped_ms, self._offset_ms = self._clock.offset_ms - self._offset_ms, self._clock.offset_ms

@@ -18,6 +18,7 @@ from node.runner.seats import Seats
 from node.runner.signing import Signer
 from node.storage.store import Store
 from node.sync.game_peers import GamePeers
+from zomes.api.errors import Refusal
 from zomes.cues import CUE, MAX_AHEAD_MS, cue_body, cues_anchor
 
 RENEW_EVERY_MS = 4000
@@ -145,6 +146,16 @@ class Show:
             self._seats.excuse_idleness(game.now)
         if stage.waits and not cue.game and self.leads and (cue.author == self._signer.agent or cue.stand_in):
             self._renew(game, cue, stage)
+
+    def repeat_lost_cue(self, game: GameState) -> None:
+        """Stop or free play again if this node's cue to do so was lost to a step back of the clock."""
+        overtaken = game.cue_reader.overtaken(game.now)
+        if overtaken is None or overtaken.author != self._signer.agent:
+            return
+        pauses = overtaken.content.kind is CueKind.PAUSE
+        if pauses != (stage_of(game, self._coming_turn(game)).phase is Phase.PAUSED):
+            with suppress(Refusal):  # A full disk shows in the status.
+                self._give(game, CueKind.PAUSE if pauses else CueKind.RESUME)
 
     def _renew(self, game: GameState, cue: Cue, stage: Stage) -> None:
         ended = stage.phase is Phase.RESULT

@@ -17,7 +17,9 @@ For a type with a rate, that gives the cells and how many each keeps."""
 @lru_cache(maxsize=2048)
 def _lane_filing(game: bytes, anchor: Anchor, kind: str, author: bytes, era: int) -> Filing:
     entry_type = ENTRY_TYPES[kind]
-    lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor), 0 if entry_type.rate else era)
+    if entry_type.rate and not entry_type.keeps_heads:  # A head must be that of its own era.
+        era = 0
+    lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor), era)
     return Filing(
         (game_key(game), anchor_key(anchor), lane), lane, entry_type.cell_ms * entry_type.keeps_heads
     )

@@ -15,7 +15,7 @@ from tests.conftest import virtually
 from tests.node.sim.helpers import call, cut_off, gather
 from zomes.api.errors import Refusal
 from zomes.api.events import Point, Rollback
-from zomes.api.game import Person, SeatKind
+from zomes.api.game import OWNER, Person, SeatKind
 from zomes.cues import CUE, cue_body, cues_anchor
 
 MISSES = replace(LIVE, paddle_height=1, v_ball=4 * UNIT, points=3)
@@ -264,7 +264,7 @@ async def test_cues_work_whatever_the_length_of_a_turn(turn_ms):
 
 
 @virtually
-async def test_a_pause_signed_under_a_wrong_clock_does_not_come_back_when_its_time_does():
+async def test_a_pause_signed_under_a_wrong_clock_lasts_until_start_and_does_not_come_back():
     cluster = Cluster()
     founder = cluster.found(SLOW_BALL)
     await until(lambda: founder.game.ready)
@@ -273,8 +273,55 @@ async def test_a_pause_signed_under_a_wrong_clock_does_not_come_back_when_its_ti
     await asyncio.sleep(8)
     await founder.game.show.pause()
     founder.world.skew_ms -= 40_000
+    await asyncio.sleep(5)
+    assert phase(founder) is Phase.PAUSED
+    await stays_still(5, founder)
+    await founder.game.show.start(0)
     await asyncio.sleep(50)
     assert (phase(founder), founder.state.view().moving) == (Phase.PLAYING, True)
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+@virtually
+async def test_every_hall_stays_paused_or_in_play_when_shared_time_steps_back(resumed):
+    _, founder, other = await halls(SLOW_BALL)
+    await asyncio.sleep(30)
+    await founder.game.show.pause()
+    if resumed:
+        await asyncio.sleep(30)
+        await founder.game.show.start(0)
+    await asyncio.sleep(2)
+    for machine in (founder, other):
+        machine.world.skew_ms -= 20_000
+    await asyncio.sleep(5)
+    for _ in range(30):
+        assert {phase(founder), phase(other)} == {Phase.PLAYING if resumed else Phase.PAUSED}
+        await asyncio.sleep(1)
+
+
+@virtually
+async def test_a_result_never_names_a_hall_after_a_guest():
+    _, founder, other = await halls(MISSES)
+    founder.runner.seats.place(Person(OWNER, "Cy", SeatKind.OWNER, LEFT))
+    await founder.game.show.start(0, anew=True)
+    await everyone_is(Phase.RESULT, founder, other)
+    await asyncio.sleep(5)
+    for machine in (founder, other):
+        assert [player["name"] for player in (await call(machine, "getMatches"))[0]["players"]] == ["Cy", ""]
+        assert sorted(row["name"] for row in await call(machine, "getStandings")) == ["", "Cy"]
+
+
+@virtually
+async def test_a_node_signs_only_so_many_cues_in_a_minute():
+    _, founder, other = await halls(SLOW_BALL)
+    await asyncio.sleep(60.1 - other.state.now % 60_000 / 1000)
+    for _ in range(CUE.rate.most):
+        forge(other, CueKind.PAUSE)
+        await asyncio.sleep(0.03)
+    with pytest.raises(Refusal, match="120 cues"):
+        forge(other, CueKind.PAUSE)
+    await founder.game.show.pause()
+    await everyone_is(Phase.PAUSED, founder, other)
 
 
 @virtually

@@ -12,8 +12,11 @@ const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle
 /** @type {["played", "won", "lost", "left"]} */
 const COLUMNS = ["played", "won", "lost", "left"];
 
-/** @param {{ name: string }} player */
-const nameOf = ({ name }) => element("bdi", {}, name || "Unnamed");
+/**
+ * A node that seats only guests has no name.
+ * @param {{ name: string, agentHash: string }} player
+ */
+const nameOf = ({ name, agentHash }) => element("bdi", {}, name || `Room ${agentHash.slice(0, 4)}`);
 
 /**
  * @param {Standing[]} standings
@@ -27,7 +30,7 @@ function table(standings, most) {
   );
   const rows = standings.slice(0, most).map((row) => {
     const key =
-      named.get(row.name) > 1 ? [element("small", { class: "soft" }, ` ${row.agentHash.slice(0, 4)}`)] : [];
+      row.name && named.get(row.name) > 1 ? [element("small", { class: "soft" }, ` ${row.agentHash.slice(0, 4)}`)] : [];
     const counts = COLUMNS.map((column) => element("td", {}, row[column].toLocaleString("en")));
     return element("tr", {}, element("th", { scope: "row", class: "clip" }, nameOf(row), ...key), ...counts);
   });
@@ -49,7 +52,8 @@ function side(match, team) {
     .filter((player) => player.teamID === team)
     .map((player) => {
       const others = player.seats > 1 ? ` +${(player.seats - 1).toLocaleString("en")}` : "";
-      return [nameOf(player), others, match.left.includes(player) ? " (left)" : ""];
+      const seats = player.name ? others : `, ${counted(player.seats, "guest")}`;
+      return [nameOf(player), seats, match.left.includes(player) ? " (left)" : ""];
     });
   const shown = names.slice(0, NAMES_SHOWN).flatMap((name, index) => [index ? ", " : "", ...name]);
   const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "";
