@@ -78,7 +78,7 @@ def _signature_of(attestation: Entry, game: GameState, entries: EntrySource) -> 
     for team in TEAMS if attestation.time - ended_ms < SAME_MOMENT_MS else ():
         for entry in entries.query(lane_key(game.id, MEMBERSHIP.name, agent, team), 0, ended_ms + 1, 1):
             if (seats := entry.content).people:
-                own.append(Lineup(agent, seats.team, seats.people, seats.name))
+                own.append(Lineup(agent, seats.team, seats.people, seats.name_in_results))
                 if any(kind is SeatKind.OWNER for kind, _ in seats.named):
                     owners_team = seats.team
     side = side_of_node(own, owners_team)

@@ -86,3 +86,22 @@ async def test_a_phone_knows_which_of_its_presses_were_right_and_an_overlay_hide
     }""")
     assert figures == {"match": "g 0", "presses": 4, "judged": 3, "right": 2}
     assert browser.errors == []
+
+
+async def test_the_lobby_has_each_games_colours_and_an_offline_projector_speaks_of_no_seat(venue):
+    browser = await Browser.start(venue)
+    host = await venue.host(RULES | {"team_colours": ["#ffff00", "#ff00ff"]})
+    page = await sit_down(await browser.page(), host.url, "Ada")
+    await page.goto(host.url)
+    await host.post("/fn/lobby/createGame", name="Plain")
+    await shows(page, "#games", "Plain")
+    await shows(page, "#games", "2 min")
+    left = "(scores) => scores.map((score) => getComputedStyle(score).color)"
+    colours = await page.locator("#games [data-team=L]").evaluate_all(left)
+    assert colours == ["rgb(255, 255, 0)", "rgb(62, 193, 255)"]
+
+    await page.goto(f"{host.url}/game/{host.game}/screen")
+    await shows(page, "#time-left", ":")
+    await host.stop()
+    await shows(page, "#banner", "Reconnecting")
+    assert "seat" not in await page.text_content("#banner")

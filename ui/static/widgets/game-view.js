@@ -33,7 +33,9 @@ function bannerFor(connection, scorer) {
   const { game, score, serve, party, teams, roster, you } = connection.state;
   if (connection.dismissal) return { title: "Disconnected", detail: connection.dismissal };
   if (!connection.online)
-    return party ? { title: "Offline", detail: "Reconnecting. Your seat is kept." } : { title: "Connecting" };
+    return party
+      ? { title: "Offline", detail: you?.team ? "Reconnecting. Your seat is kept." : "Reconnecting." }
+      : { title: "Connecting" };
   if (!game)
     return { title: "Looking for the game", detail: "Nobody in the invite has answered yet. Still trying." };
   if (party.roomOnly) {

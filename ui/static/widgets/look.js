@@ -57,6 +57,16 @@ export function legible(chosen) {
 }
 
 /**
+ * Gives the team-coloured text within an element its game's colours.
+ * @param {HTMLElement} part
+ * @param {ByTeam<string>} chosen
+ */
+export function colourTeams(part, chosen) {
+  const colours = legible(chosen);
+  for (const team of TEAMS) part.style.setProperty(PROPERTIES[team], colours[team]);
+}
+
+/**
  * Call it before drawing anything of the game.
  * @param {Game} game
  */

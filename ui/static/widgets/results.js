@@ -30,7 +30,9 @@ function table(standings, most) {
   );
   const rows = standings.slice(0, most).map((row) => {
     const key =
-      row.name && named.get(row.name) > 1 ? [element("small", { class: "soft" }, ` ${row.agentHash.slice(0, 4)}`)] : [];
+      row.name && named.get(row.name) > 1
+        ? [element("small", { class: "soft" }, ` ${row.agentHash.slice(0, 4)}`)]
+        : [];
     const counts = COLUMNS.map((column) => element("td", {}, row[column].toLocaleString("en")));
     return element("tr", {}, element("th", { scope: "row", class: "clip" }, nameOf(row), ...key), ...counts);
   });
@@ -76,7 +78,7 @@ function matchRow(root, match) {
   const href = `${root}game/${match.game}/replay?match=${match.id}`;
   return element(
     "div",
-    { class: "match" },
+    { class: "match", "data-game": match.game },
     left,
     element("b", { class: "result" }, `${match.scoreL} : ${match.scoreR}`),
     right,
