@@ -31,7 +31,7 @@ MAX_REFUSALS = 64
 class Refused(NamedTuple):
     verdict: Admission
     by_member: bool
-    """Whether this node admits the peer that gave it, or has known it as a member."""
+    """Whether the peer that gave it is, or lately was, a member as far as this node knows."""
 
 
 @dataclass
@@ -173,7 +173,11 @@ class Gate:
         link = self._wire.review(link)
         is_out = self._admission(link) in (Admission.WITHDRAWN, Admission.REMOVED)
         if link.refuses and not is_out:
-            by_member = link.admitted or self._stewardship.has_signed_in(link.agent)
+            # Until this node has heard of a change, it knows of no invite that is not good.
+            stewardship = self._stewardship
+            by_member = (
+                link.admitted or not stewardship.authority.heads or stewardship.has_signed_in(link.agent)
+            )
             self._refusals[link.agent] = Refused(theirs.admission, by_member)
             if self.refusal not in (None, Admission.UNKNOWN):
                 self._say_once(self.notice, self.notice)

@@ -29,7 +29,7 @@ async def _unread(run: Run, reader: Machine) -> int:
     owed = [
         entry
         for entry, author, _, signed in run.referee.signed.values()
-        if signed + PUBLISHED_S < run.stopped.get(author, run.time)
+        if signed + PUBLISHED_S < run.stopped.get(author, run.time) and author not in run.excluded
     ]
     for anchor in dict.fromkeys(entry.anchor for entry in owed if reader.running):
         await anext(reader.node.host.get_links(anchor), None)

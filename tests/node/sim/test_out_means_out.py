@@ -62,3 +62,7 @@ def test_letting_one_of_two_removals_lapse_breaks_it(monkeypatch):
 
     monkeypatch.setattr("node.admission.stewardship.authority_of", only_the_first_head)
     assert "is out" in breach("two-stewards", seconds=8)
+
+
+def test_it_holds_in_a_network_too_large_for_every_node_to_know_every_member():
+    assert run("big-removal", nodes=40, seconds=8)["broken"] == []
