@@ -54,7 +54,7 @@ class ResultSigner:
         played = {
             author: cast
             for author, cast in self._votes.items()
-            if _is_of(cast.vote, end, started // game.rules.turn_ms)
+            if _is_of(cast.vote, end, started // game.rules.turn_ms, end.turn + game.rules.recent_turns)
         }
         own = tuple(
             Lineup(agent, team.team, team.counts.people, team.membership(False).name_in_results)
@@ -93,5 +93,6 @@ def _is_fresh(game: GameState, end: Mark) -> bool:
     return game.now - end.turn * game.rules.turn_ms < RECENT_MS
 
 
-def _is_of(vote: Vote, end: Mark, first_turn: int) -> bool:
-    return vote.match == end.rally.match and vote.turn + vote.hold >= first_turn
+def _is_of(vote: Vote, end: Mark, first_turn: int, last_turn: int) -> bool:
+    """Matches played apart can share a number, so it takes the time too."""
+    return vote.match == end.rally.match and first_turn - vote.hold <= vote.turn <= last_turn

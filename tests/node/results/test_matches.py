@@ -333,3 +333,22 @@ async def test_a_match_is_ranked_for_more_players_than_a_result_can_name(monkeyp
     await sit(*machines)
     await finish(machines[0])
     assert [row["played"] for row in await call(machines[0], "getStandings")] == [1] * 4
+
+
+@virtually
+async def test_whoever_later_plays_a_match_of_the_same_number_alone_is_no_player_of_the_first():
+    cluster = Cluster(latency_ms=10)
+    ann, bo, cy = await gather(cluster, 3, LONGER)
+    cy.quit()
+    await sit(ann, bo)
+    await finish(ann)
+    stand_up(ann, bo)
+    before = await call(ann, "getMatches")
+    split(cluster, [ann, bo], [cy])
+    await asyncio.sleep(20)
+    await sit(cy.start())
+    await asyncio.sleep(3)
+    split(cluster)
+    await until(lambda: agree(cluster.machines), 60)
+    await asyncio.sleep(5)
+    assert (await call(cy, "getMatches"))[-1:] == before
