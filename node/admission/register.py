@@ -138,8 +138,9 @@ class Register:
         for anchor in anchors:
             for page in self._store.pages(anchor_key(anchor)):
                 for entry in map(self._replica.load, page):
-                    known = into.get(entry.author) or Known("", min(max(entry.time, self._read_ms), now))
-                    into[entry.author] = known._replace(name=_name_in(entry) or known.name)
+                    name, first_seen = into.get(entry.author) or Known("", now)
+                    first_seen = min(first_seen, max(entry.time, self._read_ms))
+                    into[entry.author] = Known(_name_in(entry) or name, first_seen)
                     if isinstance(entry.content, SignIn):
                         self._tickets.setdefault(entry.author, set()).add(entry.content.ticket)
                 await asyncio.sleep(0)

@@ -298,7 +298,10 @@ async def test_an_older_network_gains_its_founder_and_keeps_those_who_have_not_u
     cluster = Cluster(15, 20)
     ann, ben, slow, troll = everyone = await gather(cluster, 4)
     await call(slow, "register", name="Slow")
+    await settle()
     await troll.game.call("lobby", "createGame", {})
+    await settle()
+    await slow.game.call("chat", "say", {"text": "Read before the seats, but said later"})
     await settle()
     for machine in everyone:
         machine.quit()
@@ -312,6 +315,7 @@ async def test_an_older_network_gains_its_founder_and_keeps_those_who_have_not_u
     listed = await members(ben)
     assert [agent for agent, member in listed.items() if member["steward"]] == [key(ann)]
     assert listed[key(slow)]["name"] == "Slow"
+    assert listed[key(slow)]["firstSeen"] < listed[key(troll)]["firstSeen"]
     await network(ben, "setFounder", agentHash=key(troll))
     await until(lambda: f"members founder {key(ann)}" in caplog.text)
     await network(ben, "setFounder", agentHash=key(ann))
