@@ -53,11 +53,12 @@ class Settled(Check):
         now = run.cluster.true_ms()
         latest = max((self._played_ms[m] for m in self._attested), default=now)
         since = self._backed_ms(machine) - RECENT_MS
+        void = {m.key for m in run.cheaters | run.excluded}  # A removal takes a key's weight away.
         backers, playing, camps = set(), set(), dict[bytes, Mark]()
         for other, played_ms in self._played_ms.items():
             agent, attested = other.node.agent, self._attested.get(other, [])
             stance = attested[-1].content.mark if attested else None
-            if stance and other not in run.cheaters and history.leads_to(mark, stance):
+            if stance and other.key not in void and history.leads_to(mark, stance):
                 told = (e for e in reversed(attested) if machine.store.has(e.id))
                 present = latest - played_ms < PRESENT_MS or stance.match(rules) == shown.match(rules)
                 if (entry := next(told, None)) and history.leads_to(mark, entry.content.mark) and present:
