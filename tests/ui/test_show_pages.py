@@ -105,3 +105,14 @@ async def test_the_lobby_has_each_games_colours_and_an_offline_projector_speaks_
     await host.stop()
     await shows(page, "#banner", "Reconnecting")
     assert "seat" not in await page.text_content("#banner")
+
+
+async def test_the_smallest_phone_shows_all_of_the_answer_to_a_wrong_code(venue):
+    browser = await Browser.start(venue)
+    host = await venue.host()
+    phone = await browser.page(PHONE | {"viewport": {"width": 320, "height": 454}})
+    await phone.goto(host.guest_url + "X")
+    await shows(phone, "[role=alert]", "not this room's code")
+    for part in ("[role=alert]", "button"):
+        box = await phone.locator(part).bounding_box()
+        assert box["y"] + box["height"] <= 454
