@@ -82,7 +82,8 @@ async def _replay(run: Run, targets: list[Machine]) -> None:
             if outsider.recording:
                 address, datagram = run.random.choice(outsider.recording)
                 if len(datagram) == HELLO_BYTES:
-                    outsider.allowed_bytes += HELLO_BYTES
+                    # A network that repeats datagrams may double the hello, and then each answer.
+                    outsider.allowed_bytes += HELLO_BYTES * (4 if run.scenario.duplicate else 1)
                 outsider.socket.sendto(datagram, address)
 
 
