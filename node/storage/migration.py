@@ -28,7 +28,6 @@ def from_format_1(db: Connection) -> None:
     try:
         _migrate(db)
     except OperationalError as error:
-        db.close()  # It may hold part of the lock.
         if getattr(error, "sqlite_errorname", "") != "SQLITE_BUSY":
             raise
         raise Problem(

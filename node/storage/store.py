@@ -6,7 +6,7 @@ fingerprint of any span is cheap. New entries wait in a buffer until `commit`, o
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from importlib.resources import files
 from operator import itemgetter
 from pathlib import Path
@@ -72,12 +72,16 @@ class Store:
         self._gaps: dict[int, tuple[int, int]] = {}
         """For some lanes, two times between which they have no entry."""
         try:
-            is_new = not (path and (path.exists() or spare_of(path).exists()))
-            if path:
-                path.touch(mode=0o600)  # It holds the network's secret.
-            self.db = sqlite3.connect(path or ":memory:")
-            guard(self.db)
-            self._prepare(is_new)
+            with ExitStack() as on_failure:
+                is_new = not (path and (path.exists() or spare_of(path).exists()))
+                if path and not path.exists():
+                    path.touch(mode=0o600)  # It holds the network's secret.
+                    on_failure.callback(path.unlink)
+                self.db = sqlite3.connect(path or ":memory:")
+                on_failure.callback(self.db.close)  # Its lock would keep mending from reading the settings.
+                guard(self.db)
+                self._prepare(is_new)
+                on_failure.pop_all()
         except (sqlite3.Error, OSError, UnicodeError) as error:
             raise store_problem(path, error) from error
         self._buffer = WriteBuffer(self.db)
@@ -85,10 +89,8 @@ class Store:
     def _prepare(self, is_new: bool) -> None:
         (version,) = self.db.execute("PRAGMA user_version").fetchone()
         if self.path and not is_new and version not in POSSIBLE_FORMATS:
-            self.db.close()
             raise DamagedStore(self.path, UNREADABLE if version else EMPTY)
         if version > STORE_FORMAT:
-            self.db.close()
             raise Problem(f"The store {self.path} has format {version}, from a newer Panoptipong; upgrade.")
         self.db.executescript(PRAGMAS)
         schema = files("node.storage").joinpath("schema.sql").read_text("utf-8")

@@ -14,7 +14,7 @@ import pytest
 from crdt.pong.rules import LIVE
 from node import recovery
 from node.admission.stewardship import STEWARDSHIP
-from node.errors import DamagedStore
+from node.errors import DamagedStore, Problem
 from node.launch import Options, launch
 from node.storage import spare_settings
 from node.storage.folder import DataFolder
@@ -106,14 +106,14 @@ async def test_a_changed_name_in_the_schema_is_damage(store, letter):
     assert await started_or_mended(store.parents[1])
 
 
-def zero_settings(store):
+def zero_table(store, name):
     with closing(sqlite3.connect(store)) as db:
-        (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'settings'").fetchone()
+        (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", (name,)).fetchone()
     overwrite(store, (page - 1) * PAGE, bytes(PAGE))
 
 
 DAMAGE = {
-    "settings": lambda store, earlier: zero_settings(store),
+    "settings": lambda store, earlier: zero_table(store, "settings"),
     "emptied": lambda store, earlier: store.write_bytes(b""),
     "gone": lambda store, earlier: store.unlink(),
     "format number": lambda store, earlier: overwrite(store, 61, b"\1"),
@@ -161,11 +161,27 @@ async def test_a_member_that_has_lost_every_setting_does_not_take_itself_for_the
         async with launch(options(folder, invite=invite)) as member:
             await until(lambda: member.replica.get(invite.game))
             member.found(LIVE)
-    zero_settings(member.store.path)
+    zero_table(member.store.path, "settings")
     spare_settings.spare_of(member.store.path).unlink()
     assert not (await mend(member.store.path)).has_secret
     async with launch(options(folder, invite=invite)) as member:
         assert member.members.founder == founder.agent
+
+
+@pytest.mark.parametrize("table", ["links", "entries", "lanes", "games"])
+async def test_damage_met_in_the_upgrade_does_not_cost_the_secret(tmp_path, table):
+    store = DataFolder(shutil.copytree(FORMAT_1, tmp_path / "data")).last_store()
+    zero_table(store, table)
+    with pytest.raises(DamagedStore) as raised:
+        Store(store)
+    assert (await mend(raised.value.path)).has_secret
+
+
+def test_a_store_that_could_not_be_made_is_not_taken_for_a_damaged_one(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(Problem, match="if the disk is full"):
+        patch.setattr("node.storage.store.PRAGMAS", "PRAGMA max_page_count=1;")
+        Store(tmp_path / "new.sqlite")
+    Store(tmp_path / "new.sqlite").close()
 
 
 async def test_a_large_store_is_checked_while_its_node_runs(store, monkeypatch):
