@@ -48,7 +48,7 @@ def test_a_network_of_the_first_release_gains_a_steward_who_acts_from_a_terminal
     assert "No node is running" in members(server, status=1)
     server = start_node("server", old)
     assert Invite.parse(server.invite).password == Invite.parse(new).password
-    assert len(server.call("voting/getPlayers")) == len(ann.call("voting/getPlayers"))
+    wait_until(lambda: [p["agentHash"] for p in server.call("voting/getPlayers")] == [ann.agent])
 
 
 def test_delete_takes_several_games_or_all_the_empty_ones(start_node):
