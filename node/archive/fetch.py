@@ -10,7 +10,7 @@ from nacl.signing import SigningKey
 
 from crdt.entry import Anchor, check_signature
 from crdt.pong.court import LEFT, RIGHT, TEAMS
-from crdt.pong.marks import Mark
+from crdt.pong.marks import Mark, first_mark
 from node.dht.routing import K
 from node.net.address import Address
 from node.net.link import Link
@@ -21,7 +21,7 @@ from node.storage.store import Store
 from node.sync.peer_services import PeerServices
 from node.tasks import Tasks, wait_for_event
 from node.world import World
-from zomes.api.keys import anchor_key, game_key
+from zomes.api.keys import anchor_key, game_key, tag_key
 from zomes.voting.attestation import marks_anchor
 from zomes.voting.result import results_anchor
 from zomes.voting.votes import votes_anchor
@@ -109,12 +109,31 @@ def gaps(store: Store, game: bytes, now: Callable[[], int]) -> list[Gap]:
 
 
 def _rallies(replica: Replica, game: bytes) -> dict[bytes, Mark]:
-    """A mark of each rally that has a vote here, or that was attested last."""
+    """A mark of each rally that has a vote here, that was attested last, or that nobody played."""
     latest = replica.query(anchor_key(marks_anchor(game)), newest=1)
     for text in replica.store.anchor_texts(game, "votes"):
         for vote in replica.query(anchor_key(Anchor(game, "votes", text)), newest=1):
             latest += filter(None, [replica.get(vote.body[-1])])  # A vote ends by naming its attestation.
-    return {entry.content.mark.rally_id: entry.content.mark for entry in latest}
+    rallies: dict[bytes, Mark] = {entry.content.mark.rally_id: entry.content.mark for entry in latest}
+    for mark in list(rallies.values()):
+        while mark.rally.parent not in rallies and (unplayed := _unplayed_before(replica, game, mark)):
+            mark = rallies[unplayed.rally_id] = unplayed
+    return rallies
+
+
+def _unplayed_before(replica: Replica, game: bytes, mark: Mark) -> Mark | None:
+    """The rally before a mark's, if a cue or a step of the clock ended that, so that it needs no votes."""
+    if (founding := replica.get(game)) is None:
+        return None
+    rules, rally = founding.content.rules, mark.rally
+    while mark.rally == rally and mark.depth:
+        attested = [entry.content.mark for entry in replica.query(tag_key(game, mark.ancestors[0]), newest=1)]
+        above = attested[0] if attested else first_mark(game, rules)
+        if above.depth != mark.depth - 1:
+            return None
+        mark = above
+    scored = rally[2:4] != (0, 0) and rally.match == mark.match(rules)
+    return mark if mark.rally != rally and mark.starts_rally() and not scored else None
 
 
 def _anchors(replica: Replica, game: bytes) -> Iterator[Anchor]:
