@@ -141,7 +141,7 @@ def test_a_stopped_terminal_does_not_freeze_the_node(start_node, tmp_path):
     (tmp_path / "node.log").symlink_to(os.ttyname(line))
     node = start_node("node", "--scripts", str(scripts))
     termios.tcflow(line, termios.TCOOFF)
-    (scripts / "broken.py").write_text("print('loading')\n1 / 0")
+    (scripts / "broken.py").write_text("from node.scripting import Script\nprint('loading')\n1 / 0")
     wait_until(lambda: "ZeroDivisionError" in urlopen(f"{node.url}/bots", timeout=10).read().decode())
     assert node.call("register") == "L"
     termios.tcflow(line, termios.TCOON)

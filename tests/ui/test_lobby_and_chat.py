@@ -102,6 +102,7 @@ async def test_the_owners_buttons_keep_to_one_line_and_the_projector_grows_with_
     assert await page.is_visible("#screen-link") and await page.is_visible("#open-host")
 
     await page.goto(f"{page.url}/screen")
+    await page.locator("#qr").wait_for()
     sizes = []
     for width, height in ((1280, 720), (2560, 1440)):
         await page.set_viewport_size({"width": width, "height": height})
