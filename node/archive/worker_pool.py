@@ -3,14 +3,13 @@
 import gc
 import multiprocessing
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from typing import TypeVar
 
 from node.archive.recording import Layout, Recording
+from node.workers import follow_parent
 
 T = TypeVar("T")
 PIECE_BLOCKS = 64  # Fewer than a recording caches, with room for the votes on either side.
@@ -26,16 +25,9 @@ def usable_cores() -> int:
 
 def _start_worker(layout: Layout) -> None:
     global _recording
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle.
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    follow_parent()
     gc.set_threshold(100_000)  # Entries hold no cycles, so frequent searches find nothing.
     _recording = Recording(layout)
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def _work(check: Callable[[Recording, range], T], blocks: range) -> T:

@@ -1,30 +1,16 @@
 """Runs a scenario over several seeds, on several cores, and pools what they found."""
 
-import os
-import signal
-import threading
 from collections.abc import Callable, Generator, Sequence
-from multiprocessing import get_context, parent_process
+from multiprocessing import get_context
 from typing import Any, TypeVar
 
 from crdt.codec import digest
 from node.sim.figures import pool
 from node.sim.scenario import Scenario
+from node.workers import follow_parent
 
 A = TypeVar("A")
 T = TypeVar("T")
-
-
-def _follow_parent() -> None:
-    """The parent ends its workers, unless it is killed first."""
-
-    def end_with_it() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_it, daemon=True).start()
 
 
 def sweep(run_one: Callable[[A], T], cases: Sequence[A], jobs: int) -> Generator[T, None, None]:
@@ -32,7 +18,7 @@ def sweep(run_one: Callable[[A], T], cases: Sequence[A], jobs: int) -> Generator
     if jobs == 1:
         yield from map(run_one, cases)
     else:
-        with get_context("spawn").Pool(jobs, _follow_parent) as workers:
+        with get_context("spawn").Pool(jobs, follow_parent) as workers:
             yield from workers.imap(run_one, cases)
 
 
