@@ -9,7 +9,6 @@ from contextlib import ExitStack, nullcontext
 import pytest
 from hypothesis import HealthCheck, settings
 
-from node.scripting import slot
 from node.sim.loop import run_virtually
 from scripts.nodes import NodeProcess
 from tests.node.scripting.folder import Folder
@@ -48,7 +47,6 @@ def start_node(tmp_path):
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(slot, "TURN_S", 60)  # A busy machine must not make a quick script slow.
     monkeypatch.setattr(sys, "path", list(sys.path))  # Loading a folder adds it, for its helpers.
     return Folder(tmp_path / "scripts")
 

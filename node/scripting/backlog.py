@@ -70,7 +70,7 @@ class Backlog:
     def abandon(self, why: Refusal) -> None:
         """Refuse the jobs that have not begun."""
         while job := self._next():
-            job.done(Outcome(None, why, 0))
+            job.done(Outcome(None, why))
 
     def _next(self) -> Job | None:
         if self._waiting:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from cachetools import FIFOCache
 
@@ -21,9 +21,7 @@ from node.scripting.script import Data, Script, Surroundings, loading
 from node.scripting.worker import Outcome, Overrun, Worker, perform
 from zomes.api.errors import Refusal
 
-TURN_S = 0.033
-"""Where the node must wait for an answer, one that takes longer than a live turn is a fault."""
-ANSWER_LIMIT_S = 0.5
+T = TypeVar("T")
 LOAD_LIMIT_S = 5.0  # Room for a heavy import. Play goes on meanwhile.
 MAX_FAULTS, AMONG_CALLS = 5, 50
 MAX_PROBLEM_CHARS = 300
@@ -60,7 +58,7 @@ class Slot:
         self.queued: dict[Future[Any], Callable[[], None]] = {}
         """Its actions in the node's queue, each with the way to withdraw it."""
         self._last_fault = ""
-        self._backlog = Backlog()
+        self._backlog, self._questions = Backlog(), Backlog()
         self._faults: FIFOCache[object, int] = FIFOCache(256)  # A bit for each of a function's latest calls.
 
     @property
@@ -100,30 +98,13 @@ class Slot:
         self.version, self.stale, self.problem = None, False, ""
         self._withdraw_all()
 
-    def run(
-        self, function: Callable[..., Any], *args: Any, read: Callable[[Any], Any] = lambda _: None
-    ) -> Any:
-        """Call a function whose answer the node needs now, and `read` it. Every failure becomes a Refusal."""
-        if not self.running:
-            raise self._switched_off()
-        outcome = perform(lambda: read(function(*args)), ANSWER_LIMIT_S if self._live else math.inf)
-        return self._judge(function, outcome, late=bool(self._live) and outcome.seconds > TURN_S).result()
+    def ask(self, function: Callable[..., Any], *args: Any, read: Callable[[Any], T]) -> Future[T]:
+        """As `start`, for an answer to `read`. Someone is waiting, so it does not queue behind commands."""
+        return self._call(self._questions, function, lambda: read(function(*args)))
 
-    def start(self, function: Callable[..., Any], *args: Any) -> Future[None]:
+    def start(self, function: Callable[..., Any], *args: Any) -> Future[object]:
         """Call a function that may take its time. Raises Refusal, at once or through the future."""
-        ended: Future[None] = get_running_loop().create_future()
-
-        def end(outcome: Outcome) -> None:
-            if outcome.error:
-                ended.set_exception(outcome.error)
-                ended.exception()  # Callers may ignore it, so it counts as seen.
-            else:
-                ended.set_result(None)
-
-        self._submit(function, Job(partial(function, *args), end), self._live and self._live.others)
-        if ended.done():
-            ended.result()
-        return ended
+        return self._call(self._backlog, function, partial(function, *args))
 
     def notify(self, function: Callable[..., Any], *args: Any) -> None:
         """As `start`, where nobody waits to hear of a refusal."""
@@ -142,12 +123,34 @@ class Slot:
                 ) from None
 
         try:
-            self._submit(brain, Job(choose, done), self._live and self._live.bots, seat)
+            self._submit(self._backlog, brain, Job(choose, done), self._live and self._live.bots, seat)
         except Refusal as refusal:
-            done(Outcome(None, refusal, 0))
+            done(Outcome(None, refusal))
+
+    def _call(self, backlog: Backlog, function: Callable[..., Any], work: Callable[[], T]) -> Future[T]:
+        ended: Future[T] = get_running_loop().create_future()
+
+        def end(outcome: Outcome) -> None:
+            if ended.cancelled():
+                return
+            if outcome.error:
+                ended.set_exception(outcome.error)
+                ended.exception()  # Callers may ignore it, so it counts as seen.
+            else:
+                ended.set_result(outcome.value)
+
+        self._submit(backlog, function, Job(work, end), self._live and self._live.others)
+        if ended.done():
+            ended.result()
+        return ended
 
     def _submit(
-        self, function: Callable[..., Any], job: Job, patience: Patience | None, key: Hashable = None
+        self,
+        backlog: Backlog,
+        function: Callable[..., Any],
+        job: Job,
+        patience: Patience | None,
+        key: Hashable = None,
     ) -> None:
         if not self.running:
             raise self._switched_off()
@@ -157,20 +160,16 @@ class Slot:
             job.done(self._judge(function, outcome, counts=self.version is version and self.running))
 
         if patience:
-            self._backlog.submit(Job(job.work, done), patience, key)
+            backlog.submit(Job(job.work, done), patience, key)
         else:
-            done(perform(job.work, math.inf))
+            done(perform(job.work))
 
-    def _judge(
-        self, function: Callable[..., Any], outcome: Outcome, *, late: bool = False, counts: bool = True
-    ) -> Outcome:
+    def _judge(self, function: Callable[..., Any], outcome: Outcome, *, counts: bool) -> Outcome:
         """Note a fault if there was one. What comes back fails only with a Refusal."""
         error, fault = outcome.error, ""
         if error and not isinstance(error, Refusal):
             fault = self._describe(error, function)
             error = Refusal("ScriptFailed", f"The host's script {self.name} failed. The node's log says why.")
-        elif late:
-            fault = f"{self._place([], function)}: took {outcome.seconds * 1000:.0f} ms, longer than a turn"
         if counts:
             self._note(function, fault, fatal=isinstance(outcome.error, Overrun))
         return outcome._replace(error=error)
@@ -214,7 +213,8 @@ class Slot:
             self.problem = fault
 
     def _withdraw_all(self) -> None:
-        self._backlog.abandon(self._switched_off())
+        for backlog in (self._backlog, self._questions):
+            backlog.abandon(self._switched_off())
         for withdraw in list(self.queued.values()):
             withdraw()
 

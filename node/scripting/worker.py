@@ -5,6 +5,7 @@ If no result comes in time, the thread is interrupted. That needs no signals, so
 platform, and it also covers a script that is blocked in a sleep or a read.
 """
 
+import math
 import sys
 import threading
 import traceback
@@ -31,7 +32,6 @@ class Overrun(Exception):
 class Outcome(NamedTuple):
     value: Any
     error: BaseException | None
-    seconds: float
 
     def result(self) -> Any:
         if self.error:
@@ -40,11 +40,10 @@ class Outcome(NamedTuple):
 
 
 def _attempt(work: Callable[[], object]) -> Outcome:
-    started = perf_counter()
     try:
-        return Outcome(work(), None, perf_counter() - started)
+        return Outcome(work(), None)
     except BaseException as error:  # A script's sys.exit() must not end the node.
-        return Outcome(None, error, perf_counter() - started)
+        return Outcome(None, error)
 
 
 class _Interruption(BaseException):
@@ -106,12 +105,12 @@ class Worker(threading.Thread):
         stack = traceback.extract_stack(sys._current_frames()[self.ident or 0])
         self.retire()
         threading.Thread(target=self._interrupt, name="script stopper", daemon=True).start()
-        return Outcome(None, Overrun(limit_s, stack), limit_s)
+        return Outcome(None, Overrun(limit_s, stack))
 
     def retire(self) -> None:
         self.retired = True
         self._jobs.put(lambda: None)
-        self._answers.put(Outcome(None, SystemExit(), 0))
+        self._answers.put(Outcome(None, SystemExit()))
 
     def ask(self, work: Callable[[], object]) -> Any:
         if self.retired:
@@ -136,15 +135,15 @@ class Worker(threading.Thread):
 _of_thread = threading.local()
 
 
-def perform(work: Callable[[], object], limit_s: float) -> Outcome:
-    """Called on a node's thread. The simulator's nodes share that, and so share one worker."""
+def perform(work: Callable[[], object]) -> Outcome:
+    """In virtual time, with no limit. The simulator's nodes share that, and so share one worker."""
     worker: Worker | None = getattr(_of_thread, "worker", None)
     if worker is None or worker.retired or not worker.is_alive():
         worker = _of_thread.worker = Worker(serves=True)
     if worker.abandoned:
-        return Outcome(None, Refusal("ScriptOff", "The node is stopping."), 0)
+        return Outcome(None, Refusal("ScriptOff", "The node is stopping."))
     try:
-        return worker.perform(work, limit_s)
+        return worker.perform(work, math.inf)
     except KeyboardInterrupt:
         worker.abandoned = True
         raise

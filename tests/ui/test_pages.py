@@ -40,7 +40,7 @@ async def test_a_projector_two_phones_and_a_second_node_play_to_a_point(venue):
     await kofi.evaluate(
         "document.addEventListener('pong/resume', e => document.body.dataset.back = e.detail.back)"
     )
-    host.site.hooks.reconnect = lambda *_: {"back": "again"}
+    host.site.hooks.reconnect = lambda *_: asyncio.sleep(0, {"back": "again"})
     host.channel.drop(host.channel.presence.viewers[host.seat("Kofi").id].clients[0])
     await kofi.wait_for_selector('body[data-back="again"][data-team="L"]')
     await kofi.keyboard.down("ArrowDown")

@@ -134,9 +134,12 @@ async def test_resume_is_into_the_current_rally_without_older_events(venue):
     assert not back.events("chat")
 
 
-async def test_the_reconnect_callback_adds_fields_or_turns_away(venue):
+async def test_the_reconnect_callback_adds_fields_or_turns_away(venue, folder):
+    folder.write(
+        "door", "script.reconnect(lambda who, resume: who.name == 'Kofi' and {'was': resume['team']})"
+    )
     host = await venue.host()
-    host.site.hooks.reconnect = lambda _, viewer, resume: viewer.name == "Kofi" and {"was": resume["team"]}
+    host.api.scripts.load(folder.path)
     welcome, unwelcome = await host.guest("Kofi"), await host.guest("Noor")
     assert (await (await welcome.again()).event("resume"))["was"] == "L"
     refused = await unwelcome.again()

@@ -3,7 +3,7 @@
 import pytest
 
 from node.errors import Problem
-from node.scripting import DOWN, UP, slot
+from node.scripting import DOWN, UP, backlog, slot
 from node.scripting.library import Library, script_folder
 
 
@@ -88,22 +88,10 @@ def test_faults_count_only_while_they_are_recent(library, folder, every, survive
 
 
 def test_in_virtual_time_a_bot_takes_as_long_as_it_likes(library, folder, monkeypatch):
-    monkeypatch.setattr(slot, "TURN_S", 0.001)
-    monkeypatch.setattr(slot, "ANSWER_LIMIT_S", 0.001)
+    monkeypatch.setattr(backlog, "CALL_LIMIT_S", 0.001)
     bot = loaded_bot(library, folder, "import time; time.sleep(0.06); return UP")
     assert [bot(None) for _ in range(slot.MAX_FAULTS + 1)] == [UP] * (slot.MAX_FAULTS + 1)
     assert not only_file(library).problem
-
-
-def test_an_answer_that_keeps_the_node_waiting_is_a_fault(library, folder, monkeypatch):
-    monkeypatch.setattr(slot, "TURN_S", 0.001)
-    folder.write("mine", "script.reconnect(lambda player, resume: __import__('time').sleep(0.002))")
-    library.load(folder.path, live=True)
-    file = only_file(library)
-    for _ in range(slot.MAX_FAULTS):
-        file.run(file.version.script.on_reconnect, None, None)
-    assert not file.running
-    assert "longer than a turn" in file.problem
 
 
 def test_a_new_empty_file_is_skipped_and_an_emptied_one_keeps_its_version(library, folder):

@@ -4,6 +4,7 @@ import asyncio
 import threading
 
 import pytest
+from aiohttp import WSServerHandshakeError
 
 from node.scripting import backlog
 from tests.ui.harness import STILL, until
@@ -112,3 +113,43 @@ async def test_a_mended_script_is_not_blamed_for_its_stuck_forerunner(venue, fol
     await until(lambda: host.api.current.state()["paddleL"] > 60)
     assert (slot.running, slot.problem) == (True, "")
     slot.state["gate"].set()
+
+
+async def test_the_node_plays_on_while_a_script_ponders_a_name_a_line_or_a_return(venue, folder, monkeypatch):
+    monkeypatch.setattr(backlog, "CALL_LIMIT_S", 600)
+    moderate = "script.moderate(lambda kind, text: 'Hmm' not in text or wait() or 'darn' not in text)\n"
+    folder.write("mine", WAITS + moderate + "script.reconnect(lambda *_: wait() or {'back': True})")
+    host, slot = await live(venue, folder)
+    ada, state = await host.guest("Ada"), host.api.current.state
+
+    async def pondered(request):
+        slot.state["gate"].clear()
+        slot.state["thread"], answer = None, asyncio.ensure_future(request)
+        turn = await until(lambda: slot.state["thread"] and state()["turn"])
+        await until(lambda: state()["turn"] > turn + 20)
+        assert not answer.done()
+        slot.state["gate"].set()
+        return await answer
+
+    async def said(text, answer):
+        await ada.tell("chat", text=text)
+        return await ada.event(answer)
+
+    login = (await host.visitor()).post(f"{host.crowd}/login", data={"name": "Hmm darn"})
+    assert (await pondered(login)).status == 403
+    assert (await pondered(said("Hmm darn", "error")))["error"] == "Declined"
+    assert (await pondered(said("Hmm yes", "chat")))["text"] == "Hmm yes"
+    assert (await (await pondered(ada.again())).event("resume"))["back"]
+    assert (slot.running, slot.problem) == (True, "")
+
+
+async def test_a_guest_who_is_removed_while_a_script_ponders_their_return_stays_out(venue, folder):
+    folder.write("mine", WAITS + "script.reconnect(lambda *_: wait())")
+    host, slot = await live(venue, folder)
+    ada = await host.guest("Ada")
+    returning = asyncio.create_task(ada.again())
+    await until(lambda: slot.state["thread"])
+    await host.act("remove", guest=host.seat("Ada").id)
+    slot.state["gate"].set()
+    with pytest.raises(WSServerHandshakeError, match="403"):
+        await returning

@@ -56,7 +56,7 @@ async def login(request: web.Request) -> web.Response:
             raise bad_request("Type a name to play under.")
         if owners:
             await _name_the_owner(app, name, seat=app.node.fills and game in ("", app.node.current.id.hex()))
-        cookie = ("owner", "1") if owners else ("guest", _guests_cookie(request, name))
+        cookie = ("owner", "1") if owners else ("guest", await _guests_cookie(request, name))
     except Refusal as refusal:
         return login_page(request, "", game, refusal)
     # With one game to choose from, or one on the projector, the lobby would be one tap too many.
@@ -73,11 +73,12 @@ def _locked_out(request: web.Request) -> bool:
     return listener.app.room.settings.locked and not (listener.owners or listener.guest(request))
 
 
-def _guests_cookie(request: web.Request, name: str) -> str:
+async def _guests_cookie(request: web.Request, name: str) -> str:
     listener = request.app[LISTENER]
     if _locked_out(request):
         raise Refusal("Locked", LOCKED)
-    listener.app.hooks.moderate("name", name)
+    if moderate := listener.app.hooks.moderate:
+        await moderate("name", name)
     known = listener.guest(request)
     return listener.app.room.cookie(known[0] if known else f"g{secrets.token_hex(6)}", name)
 

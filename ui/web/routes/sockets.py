@@ -11,7 +11,7 @@ from ui.web.server.app_state import LISTENER, channel_of
 from ui.web.stream import commands
 from ui.web.stream.channel import Channel
 from ui.web.stream.clients import Client, SocketClient, Viewer
-from ui.web.stream.frames import MAX_FRAME_BYTES, json_reply, reply
+from ui.web.stream.frames import MAX_FRAME_BYTES, Json, json_reply, reply
 from zomes.api.errors import Refusal, bad_request
 from zomes.api.game import OWNER, SeatKind
 
@@ -75,6 +75,18 @@ def _seq(request: web.Request) -> int | None:
         raise bad_request("seq must be the number of the last event received.") from None
 
 
+async def _ask_scripts(request: web.Request, channel: Channel, viewer: Viewer) -> Json | None:
+    """The fields that they add to `pong/resume`, or None if they turn the viewer away."""
+    listener = request.app[LISTENER]
+    if (reconnect := listener.app.hooks.reconnect) is None:
+        return {}
+    resume = channel.resume(_client(request, viewer), _seq(request), request.query.get("sent"))
+    added = await reconnect(channel, viewer, resume) if resume else {}
+    if viewer.is_guest:
+        listener.guest(request)  # Refuses one who was removed meanwhile.
+    return added
+
+
 @routes.get("/game/{game}/ws")
 async def websocket(request: web.Request) -> web.StreamResponse:
     app, owners, _ = request.app[LISTENER]
@@ -82,6 +94,7 @@ async def websocket(request: web.Request) -> web.StreamResponse:
     viewer, seq = _viewer(request, channel), _seq(request)
     if not owners:
         _note_lost_upgrade(request)
+    added = await _ask_scripts(request, channel, viewer)
     _make_place(request, channel, viewer)
     socket = web.WebSocketResponse(
         timeout=1, autoping=False, compress=False, max_msg_size=MAX_FRAME_BYTES + 1
@@ -100,7 +113,7 @@ async def websocket(request: web.Request) -> web.StreamResponse:
     )
     app.sockets.add(transport)
     try:
-        channel.open(client, seq, request.query.get("sent"))
+        channel.open(client, seq, request.query.get("sent"), added)
         while not client.closed:
             kind, data, _ = await socket.receive()
             if kind is WSMsgType.TEXT or kind is WSMsgType.BINARY:
@@ -129,10 +142,11 @@ def _polling_client(viewer: Viewer) -> Client | None:
     )
 
 
-def _opened(request: web.Request, channel: Channel, viewer: Viewer) -> Client:
+async def _opened(request: web.Request, channel: Channel, viewer: Viewer) -> Client:
+    added = await _ask_scripts(request, channel, viewer)
     _make_place(request, channel, viewer)
     client = _client(request, viewer)
-    channel.open(client, _seq(request), request.query.get("sent"))
+    channel.open(client, _seq(request), request.query.get("sent"), added)
     return client
 
 
@@ -148,7 +162,7 @@ async def begin_polling(request: web.Request) -> web.Response:
     viewer = _viewer(request, channel)
     if earlier := _polling_client(viewer):
         channel.drop(earlier)
-    client = _opened(request, channel, viewer)
+    client = await _opened(request, channel, viewer)
     if viewer.kind is None:
         channel.drop(client)  # A projector has no seat to keep alive.
     return _outbox(client)
@@ -161,7 +175,7 @@ async def command(request: web.Request) -> web.Response:
         raise web.HTTPRequestEntityTooLarge(MAX_FRAME_BYTES, len(body))
     channel = await channel_of(request)
     viewer = _viewer(request, channel)
-    client = _polling_client(viewer) or _opened(request, channel, viewer)
+    client = _polling_client(viewer) or await _opened(request, channel, viewer)
     client.seq = max(client.seq, _seq(request) or 0)
     commands.handle(request.app[LISTENER].app.hooks, channel, client, body)
     return _outbox(client)

@@ -58,7 +58,7 @@ class AppState:
 
     def channel(self, game: GameApi) -> Channel:
         if game.id not in self.channels:
-            self.channels[game.id] = Channel(self.node, game, self.room, self.hooks.on_reconnect)
+            self.channels[game.id] = Channel(self.node, game, self.room)
             self.moves.watch(game)
             games, game_id = self.room.settings.games, game.id.hex()
             if games[-1:] != [game_id]:

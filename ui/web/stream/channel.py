@@ -4,7 +4,7 @@ The owner's pages and a few projectors get every turn. Phones get what the pacer
 """
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from time import monotonic
 
@@ -16,7 +16,7 @@ from node.errors import Problem
 from node.rate_limit import RateLimit
 from ui.web.guests.host_settings import Room
 from ui.web.server.capacity import CROWD
-from ui.web.stream.clients import Client, Viewer
+from ui.web.stream.clients import Client
 from ui.web.stream.frames import Json, describe, frame
 from ui.web.stream.pacer import AT_ONCE, Pacer
 from ui.web.stream.presence import Presence
@@ -34,17 +34,10 @@ CLOSE_AFTER_S = 30
 
 
 class Channel:
-    def __init__(
-        self,
-        node: NodeApi,
-        game: GameApi,
-        room: Room,
-        on_reconnect: Callable[["Channel", Viewer, Json], Json],
-    ) -> None:
+    def __init__(self, node: NodeApi, game: GameApi, room: Room) -> None:
         self.node = node
         self.game = game
         self.room = room
-        self._on_reconnect = on_reconnect
         self.game_id = game.id.hex()
         self.presence = Presence(node, game, room)
         self.view = GameView(node, game, room)
@@ -73,18 +66,25 @@ class Channel:
         if client.owners or len(self.clients) < CROWD or monotonic() - self.view.refreshed > TICK_MS / 1000:
             self.view.refresh(wholly=True)
 
-    def open(self, client: Client, seq: int | None = None, sent: str | None = None) -> None:
-        """Greet a client, or turn it away. `seq` is the last event it saw, `sent` its command in doubt."""
-        viewer, events = client.viewer, self.view.events
-        self.freshen(client)
-        seen = viewer.seq if seq is None else seq
-        client.seq = events.seq if seen is None else min(max(seen, events.rally_seq), events.seq)
-        greeting = [self.view.start(client)]
-        missed = self.view.unsent_events(client)
-        if seen is not None:
-            greeting.append(frame("pong/resume", self._resume(client, sent, len(missed))))
-        client.send(*greeting, *missed)
+    def open(self, client: Client, seq: int | None, sent: str | None, added: Json | None) -> None:
+        """Greet a client. `added` are the scripts' fields for its `pong/resume`, or None to turn it away."""
+        if added is None:
+            raise Refusal("TurnedAway", "The host's script turned this connection away.")
+        resume = self.resume(client, seq, sent)
+        greeting = [frame("pong/resume", added | resume)] if resume else []
+        client.send(self.view.start(client), *greeting, *self.view.unsent_events(client))
         self._add(client)
+
+    def resume(self, client: Client, seq: int | None, sent: str | None) -> Json | None:
+        """The data of `pong/resume`, or None for a viewer's first page.
+
+        `seq` is the last event that it saw, and `sent` its command in doubt.
+        """
+        events = self.view.events
+        self.freshen(client)
+        seen = client.viewer.seq if seq is None else seq
+        client.seq = events.seq if seen is None else min(max(seen, events.rally_seq), events.seq)
+        return None if seen is None else self._resume(client, sent, len(self.view.missed_events(client)))
 
     def drop(self, client: Client, why: Refusal | None = None) -> None:
         if why:
@@ -157,7 +157,7 @@ class Channel:
         team, scene = self.view.side_of(viewer), game.scene() if game.found else None
         me = shown_id(self.node.agent, viewer.id)
         others = [player["name"] for player in self.view.roster.get(team or "", []) if player["id"] != me]
-        resume = {
+        return {
             "team": team,
             "teammates": others[:GUESTS_ROSTER],
             "rally": scene and scene["score"]["rally"],
@@ -167,7 +167,6 @@ class Channel:
             "handled": sent in (None, viewer.last_command) or (False if viewer.remembered else None),
             "missed": missed,
         }
-        return self._on_reconnect(self, viewer, resume)
 
     def _tick(self) -> None:
         now = monotonic()

@@ -2,7 +2,8 @@
 
 import logging
 import re
-from asyncio import Future
+from asyncio import Future, create_task
+from collections.abc import Awaitable
 from functools import partial
 from time import monotonic
 
@@ -158,9 +159,20 @@ def _chat(hooks: Hooks, channel: Channel, client: Client, data: Json) -> object:
             raise Refusal("NotFound", f"There is no command /{name[:MAX_ID_CHARS]}. {advice}")
     if not channel.room.settings.chat:
         raise Refusal("ChatOff", "The host has switched chat off.")
-    if client.viewer.is_guest:
-        hooks.moderate("line", tidy_text(text, "message", MAX_LINE_CHARS, MAX_LINE_BYTES))
-    if not (client.owners or channel.chats.take(now)):
+    if hooks.moderate and client.viewer.is_guest:
+        line = tidy_text(text, "message", MAX_LINE_CHARS, MAX_LINE_BYTES)
+        return create_task(_say_once_allowed(hooks.moderate("line", line), channel, client, line))
+    return _say(channel, client, text)
+
+
+async def _say_once_allowed(allowed: Awaitable[None], channel: Channel, client: Client, line: str) -> None:
+    await allowed
+    if client.viewer.id not in channel.room.removed:
+        await _say(channel, client, line)
+
+
+def _say(channel: Channel, client: Client, text: object) -> Future[object]:
+    if not (client.owners or channel.chats.take(monotonic())):
         raise Refusal("RateLimited", "The chat is busy. Try again in a moment.")
     return channel.game.say(client.viewer.id, client.viewer.name, text)
 

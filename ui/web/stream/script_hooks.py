@@ -1,4 +1,4 @@
-"""Offers the scripts' commands and reconnect callbacks to the pages."""
+"""Offers the scripts' commands and callbacks to the pages."""
 
 import logging
 from asyncio import Future
@@ -13,10 +13,11 @@ from node.scripting.slot import Slot
 from ui.web.stream.channel import Channel
 from ui.web.stream.clients import Client, Viewer
 from ui.web.stream.frames import Json, frame
-from ui.web.stream.hooks import MAX_RESUME_BYTES, Command, Hooks
+from ui.web.stream.hooks import Command, Hooks
 from zomes.api.errors import Refusal
 
 MAX_FRAME_BYTES = 4000  # What a guest's frames are promised to fit in.
+MAX_RESUME_BYTES = 3900  # With the frame around it, still within that.
 DECLINED = {
     "name": "That name is not allowed here. Choose another.",
     "line": "That line is not allowed here.",
@@ -36,9 +37,10 @@ def follow_scripts(hooks: Hooks, library: Library) -> None:
                 _offer(hooks.commands, f"script/{name}", command, slot)
             for name, chat_handler in script.chat_commands.items():
                 _offer(hooks.chat_commands, name, partial(_handle, slot, chat_handler), slot)
+        scripts = [script for _, script in library.scripts()]
+        hooks.reconnect = partial(_reconnect, library) if any(s.on_reconnect for s in scripts) else None
+        hooks.moderate = partial(_moderate, library) if any(s.on_moderate for s in scripts) else None
 
-    hooks.reconnect = partial(_reconnect, library)
-    hooks.moderate = partial(_moderate, library)
     library.on_change = refresh
     refresh()
 
@@ -58,31 +60,33 @@ def _player(slot: Slot, channel: Channel, viewer: Viewer) -> Player:
     return Player(Game(channel.game, slot), viewer.id, channel.view.name_of(viewer), send)
 
 
-def _handle(slot: Slot, handler: Any, channel: Channel, client: Client, argument: Json | str) -> Future[None]:
+def _handle(slot: Slot, handler: Any, channel: Channel, client: Client, argument: Json | str) -> Future[Any]:
     return slot.start(handler, _player(slot, channel, client.viewer), argument)
 
 
-def _reconnect(library: Library, channel: Channel, viewer: Viewer, resume: Json) -> Json | Literal[False]:
+async def _reconnect(library: Library, channel: Channel, viewer: Viewer, resume: Json) -> Json | None:
     added: Json = {}
     for slot, script in library.scripts():
         if script.on_reconnect and viewer.kind is not None:  # A projector is nobody.
             player = _player(slot, channel, viewer)
             try:
-                fields = slot.run(
+                fields = await slot.ask(
                     script.on_reconnect, player, _copy(resume), read=partial(_fields, resume | added)
                 )
             except Refusal:
                 continue  # A broken script must not lock people out.
             if fields is False:
-                return False
+                return None
             added |= fields
     return added
 
 
-def _moderate(library: Library, kind: Literal["name", "line"], text: str) -> None:
+async def _moderate(library: Library, kind: Literal["name", "line"], text: str) -> None:
     for slot, script in library.scripts():
+        if script.on_moderate is None:
+            continue
         try:
-            if script.on_moderate and slot.run(script.on_moderate, kind, text, read=lambda v: v is False):
+            if await slot.ask(script.on_moderate, kind, text, read=lambda answer: answer is False):
                 raise Refusal("Declined", DECLINED[kind])
         except Refusal as refusal:
             if refusal.code not in ("ScriptFailed", "ScriptOff"):  # A broken script must not lock people out.

@@ -125,9 +125,13 @@ class GameView:
         client.version, rest = blocks.version, blocks.rest_since(version)
         return blocks.motion + AID.pack(aid or 0) + rest if aid or rest else blocks.motion
 
-    def unsent_events(self, client: Client) -> tuple[bytes, ...]:
+    def missed_events(self, client: Client) -> tuple[bytes, ...]:
         safe = client.viewer.kind is None and not self._room.settings.show_text
-        frames = self.events.after(client.seq, self.side_of(client.viewer), safe)
+        return self.events.after(client.seq, self.side_of(client.viewer), safe)
+
+    def unsent_events(self, client: Client) -> tuple[bytes, ...]:
+        """They count as sent."""
+        frames = self.missed_events(client)
         client.seq = client.viewer.seq = self.events.seq
         return frames
 
