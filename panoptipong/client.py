@@ -180,6 +180,10 @@ def connect(url: str, *, token: str | None = None) -> AbstractAsyncContextManage
 async def opened(url: str, token: str | None, child: ChildNode | None) -> AsyncIterator[Client]:
     from panoptipong.transport import Http  # aiohttp is slow to import, and a policy needs none of it.
 
+    if not isinstance(url, str):
+        raise TypeError(f"url is a node's address, such as http://127.0.0.1:47471; not {url!r:.60}")
+    if not isinstance(token, str | None):
+        raise TypeError(f"token is the text that the node printed, not a {type(token).__name__}")
     parts = urlsplit(url.strip())
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError(f"{url[:60]!r} is not a node's address, such as http://127.0.0.1:47471")

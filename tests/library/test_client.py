@@ -156,6 +156,10 @@ async def test_a_node_that_is_not_there_or_has_gone_is_an_error(venue, monkeypat
         await venue.stack.enter_async_context(panoptipong.connect(host.crowd))
     with pytest.raises(ValueError, match="not a node's address"):
         await venue.stack.enter_async_context(panoptipong.connect(host.invite))
+    with pytest.raises(TypeError, match=r"url is a node's address.* not None"):
+        await venue.stack.enter_async_context(panoptipong.connect(None))
+    with pytest.raises(TypeError, match="token is the text"):
+        await venue.stack.enter_async_context(panoptipong.connect(host.url, token=b"abc"))
     async with panoptipong.connect(host.url) as closed:
         pass
     with pytest.raises(NodeError, match="closed"):
