@@ -27,6 +27,9 @@ MAX_LEAD_MS = 400
 LEAD_MARGIN_MS = 40
 SOONER_MS = 500  # A second Start shortens a countdown, but only if it asks for a clearly shorter one.
 LONGEST_TURN_AWAITED_MS = 1000
+LEADERS_ONLY = (
+    "The whole game is waiting for its founder or a steward. If they go, any host can start after 15 seconds."
+)
 
 
 def _shows_early(game: GameState) -> bool:
@@ -113,6 +116,8 @@ class Show:
                 self._set_stopped(None)
                 self._seats.resume(countdown_ms)
             if not (self.leads or (stage.waits and game.cue_reader.lapsed(game.now))):
+                if stage.waits and not own_stop:
+                    raise Refusal("Forbidden", LEADERS_ONLY)
                 return None
             sooner = stage.starts_in_ms > countdown_ms + SOONER_MS
             resuming = game.cues.running(turn)[0] > turn
@@ -182,6 +187,8 @@ class Show:
             return None if stage.phase is phase else self._give(game, kind)
         if not stage.waits:
             self.stop_room(phase)
+        elif stage.phase is not phase:
+            raise Refusal("Forbidden", LEADERS_ONLY)
         return None
 
     def _give(self, game: GameState, kind: CueKind, countdown_ms: int = 0, to: bytes | None = None) -> Cue:

@@ -26,7 +26,9 @@ async def test_a_show_reaches_the_phones_of_every_hall_and_ends_on_its_figures(v
     await founder.act("hold")
     await all_show("held", ada, bo)
     assert (ada.state["party"]["leads"], bo.state["party"]["canStart"]) == (True, False)
-    await other.act("start")
+    await other.act("hold")
+    for refused in ("start", "pause"):
+        assert "waiting for its founder" in (await other.act(refused, 403))["message"]
     assert bo.state["party"]["phase"] == "held"
     await founder.act("start", seconds=1)
     await all_show("starting", ada, bo)

@@ -111,7 +111,8 @@ async def test_another_host_can_start_only_once_the_founder_has_gone():
     _, founder, other = await halls(SLOW_BALL)
     await founder.game.show.pause()
     await asyncio.sleep(40)
-    await other.game.show.start(0)
+    with pytest.raises(Refusal, match="waiting for its founder"):
+        await other.game.show.start(0)
     forge(other, CueKind.RESUME)
     await asyncio.sleep(0.5)
     await stays_still(1, founder, other)
