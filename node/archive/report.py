@@ -62,7 +62,7 @@ def _players(result: Verified) -> list[dict[str, Any]]:
 
 
 def _name(recording: Recording, agent: bytes) -> str:
-    """Its owner or else its first seat, and how many others it had when it was fullest."""
+    """As results name it, or else as the pages call a room, and how many seats it had at its fullest."""
     lanes = (lane_key(recording.founding.id, MEMBERSHIP.name, agent, team) for team in TEAMS)
     entries = [entry for lane in lanes for entry in recording.query(lane, newest=MEMBERSHIPS_READ)]
     entries.sort(key=lambda entry: entry.time)
@@ -71,12 +71,13 @@ def _name(recording: Recording, agent: bytes) -> str:
     for entry, following in zip_longest(entries, entries[1:]):
         now[entry.content.team] = entry.content
         if any(kind is SeatKind.OWNER for kind, _ in entry.content.named):
-            owner = entry.content.name
+            owner = entry.content.name_in_results
         # A change of sides is two entries, between which the seat is on both teams or on neither.
         halfway = following and following.time - entry.time < ONE_MOVE_MS
         if not halfway and (seated := sum(membership.people for membership in now.values())) >= max(
             people, 1
         ):
-            people, name = seated, next(filter(None, (now[team].name for team in sorted(now))), "")
-    name = owner or name
+            people, name = seated, next(filter(None, (now[team].name_in_results for team in sorted(now))), "")
+    if not (name := owner or name):
+        return f"Room {agent.hex()[:4]}, {people:,} guest{'s' * (people != 1)}"
     return f"{name} and {people - 1:,} more" if people > 1 else name

@@ -37,17 +37,12 @@ class Membership(NamedTuple):
         return self.people + self.fillers
 
     @property
-    def name(self) -> str:
-        """Its owner's, or else that of its first seat."""
-        return self._first_but(SeatKind.FILLER)
-
-    @property
     def name_in_results(self) -> str:
-        """Never a guest's: a result is for good, and removing the guest could not take the name off it."""
-        return self._first_but(SeatKind.FILLER, SeatKind.GUEST)
+        """Its owner's, or else its first bot's.
 
-    def _first_but(self, *kinds: SeatKind) -> str:
-        people = [seat for seat in self.named if seat[0] not in kinds]
+        Never a guest's: a result is for good, and removing the guest could not take the name off it.
+        """
+        people = [seat for seat in self.named if seat[0] in (SeatKind.OWNER, SeatKind.BOT)]
         return min(people, key=lambda seat: seat[0] is not SeatKind.OWNER)[1] if people else ""
 
     def to_wire(self) -> list[Any]:

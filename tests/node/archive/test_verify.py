@@ -14,6 +14,7 @@ from node.storage.replica import Replica
 from node.storage.store import Store
 from tests.conftest import virtually
 from tests.node.archive.helpers import SHORT_MATCHES, Contents, result_of, saved
+from zomes.api.game import SeatKind
 from zomes.api.keys import game_key
 
 
@@ -196,6 +197,18 @@ async def test_a_hosts_seats_share_one_line_even_after_they_have_left(tmp_path):
         "players"
     ]
     assert (line["name"], line["teams"], line["share"]) == (f"{first} and 2 more", ["L", "R"], 1)
+
+
+@virtually
+async def test_a_hall_is_not_named_after_a_guest(tmp_path):
+    host = Cluster().found(SHORT_MATCHES)
+    await until(lambda: host.game.ready)
+    for name in ("Rude", "Polite"):
+        await host.game.seats.join(name, name, SeatKind.GUEST)
+        host.game.seats.hold(name, 1)
+    await asyncio.sleep(3)
+    result = result_of(saved(host.store, host.runner.id, host.node.clock.now(), tmp_path / "game"))
+    assert [line["name"] for line in result["players"]] == [f"Room {host.node.agent.hex()[:4]}, 2 guests"]
 
 
 @virtually
