@@ -11,6 +11,7 @@ from node.sim.reports.plot import Plot
 
 COLOURS = ("#2f7fd6", "#e08a1e", "#1a9a6a", "#c74f9e", "#8a6ad6", "#d43d2a", "#20a8c0", "#8a8a3a")
 DASHES = ("none", "7 4", "2 4")
+FIGURES_IN_TABLE = 5  # With the values that varied, as many as fit across a laptop's window.
 
 
 def _stroke(index: int) -> tuple[str, str]:
@@ -37,17 +38,22 @@ def _against(grid: Grid, key: str, figures: list[str]) -> Iterator[str]:
     yield "</div></section>"
 
 
+def _tables(grid: Grid, figures: list[str]) -> Iterator[str]:
+    for start in range(0, max(len(figures), 1), FIGURES_IN_TABLE):
+        columns = [*grid.varied, *figures[start : start + FIGURES_IN_TABLE]]
+        rows = ([(cell.settings | cell.summary)[name] for name in columns] for cell in grid.cells)
+        yield table(f"Every combination{', continued' * bool(start)}", columns, rows)
+
+
 def grid_page(command: str, about: str, grid: Grid) -> str:
     first = grid.cells[0]
     figures = [name for name in FIGURES if name in first.summary]
     changing = [name for name in figures if any(c.summary[name] != first.summary[name] for c in grid.cells)]
     constant = ", ".join(f"{name} {first.summary[name]:,}" for name in figures if name not in changing)
     pooled = f"Each point pools {len(first.runs)} seeds. " if len(first.runs) > 1 else ""
-    columns = [*grid.varied, *changing]
-    rows = ([(cell.settings | cell.summary)[name] for name in columns] for cell in grid.cells)
     body = [
         f"<p>{pooled}The same in every combination: {constant or 'nothing'}.</p>",
         *(part for key in grid.varied for part in _against(grid, key, changing)),
-        table("Every combination", columns, rows),
+        *_tables(grid, changing),
     ]
     return page(command, about, grid.summary(), body)

@@ -11,6 +11,7 @@ from node.sim.duel import Match
 from node.sim.ladder import summarise
 from scripts.nodes import PANOPTIPONG, ROOT, wait_until
 from tests.node.sim.helpers import sim
+from tests.ui.browser import Browser
 
 QUICK = "rules = { points = 1, paddle_height = 4, v_ball = 3.5 }\n"
 
@@ -39,6 +40,16 @@ def test_a_grid_runs_every_combination_as_each_would_run_alone(capsys, tmp_path)
     page = report.read_text()
     assert "Against nodes" in page and "Against latency" in page and "Against loss" not in page
     assert page.count('aria-label="vote_delay_ms"') == 2
+
+
+async def test_a_grids_tables_fit_a_laptops_window(venue, tmp_path):
+    words = "--nodes", "2,3", "--loss", "0,0.1", "--latency", "20,100", "--seconds", "2,3", "--jobs", "1"
+    report = tmp_path / "grid.html"
+    subprocess.check_output([*PANOPTIPONG, "sim", *words, "--report", report], cwd=ROOT)
+    page = await (await Browser.start(venue)).page({"viewport": {"width": 1100, "height": 720}})
+    await page.goto(report.as_uri())
+    assert await page.locator("table").last.evaluate("table => table.rows.length") == 17
+    assert not await page.locator(".wide").evaluate_all("all => all.some(e => e.scrollWidth > e.clientWidth)")
 
 
 def test_a_grid_names_the_combination_that_broke(capsys, tmp_path):
