@@ -107,7 +107,7 @@ class Replays:
         if match not in self._matches:
             finished = await self._finished()
             if result := self._result(match, finished):
-                await self._fetched(match, result.started, result.ended)
+                await self._fetched(match, result.earliest_start, result.ended)
                 frames = await frames_to(self._game(), result.mark)
             elif isinstance(match, int):
                 before = (result.ended for result in finished if result.mark.rally.match < match)

@@ -51,6 +51,8 @@ class FinishedMatch(NamedTuple):
     mark: Mark
     winner: int
     started: int
+    earliest_start: int
+    """That any signer gives. Nothing signed later can raise it, and so cut the replay short."""
     ended: int
     signers: frozenset[bytes]
     players: list[Lineup]

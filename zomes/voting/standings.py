@@ -26,6 +26,7 @@ def finished_match(game: bytes, rules: Rules, signatures: list[Signature]) -> Fi
         mark,
         winner,
         median_low(signature.started for signature in signatures),
+        min(signature.started for signature in signatures),
         mark.turn * rules.turn_ms,
         frozenset(signature.agent for signature in signatures),
         sorted((lineup for s in playing.values() for lineup in s.own), key=lambda p: (p.team, p.agent)),

@@ -2,11 +2,13 @@
 
 import asyncio
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from crdt.pong.rules import rules_from_settings
 from node.api.game import OVERRULED
+from node.archive.replays import FETCH_MARGIN_MS, Replays
 from node.inspector.rallies import Tree
 from node.sim.cluster import Cluster, until
 from tests.conftest import virtually
@@ -324,6 +326,30 @@ async def test_a_stranger_who_signs_a_real_match_later_changes_nobodys_standing(
         stranger.node.signer.commit(results_anchor(ann.runner.id), RESULT.name, claim.to_wire())
         await asyncio.sleep(1)
         assert await call(ann, "getStandings") == before and len(before) == 2 * len(others)
+
+
+@virtually
+async def test_strangers_who_date_a_match_late_do_not_cut_its_replay_short():
+    cluster = Cluster(latency_ms=10)
+    ann = cluster.found(QUICK, fills=True)
+    strangers = [cluster.join(ann).node for _ in range(2)] * 2
+    await sit(ann)
+    await finish(ann)
+    stand_up(ann)
+    (before,), end = await call(ann, "getMatches"), settled(ann)
+    for node in strangers:
+        claim = Signature(end, before["ended"], node.agent)
+        node.signer.commit(results_anchor(ann.runner.id), RESULT.name, claim.to_wire())
+        await asyncio.sleep(1)
+    asked = []
+
+    def fetch(since_ms, until_ms):
+        asked.append(since_ms)
+        return asyncio.create_task(asyncio.sleep(0))
+
+    finished = partial(ann.node.host.finished_matches, ann.runner.id)
+    await Replays(lambda: ann.state, finished, fetch).outline(end.id)
+    assert asked[0] <= before["started"] - FETCH_MARGIN_MS
 
 
 @virtually
