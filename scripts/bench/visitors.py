@@ -41,8 +41,9 @@ def visits(game: bytes, count: int, until_ms: int) -> Iterator[bytes]:
     for number in range(count):
         key, now = SigningKey(number.to_bytes(32)), until_ms - (count - number) * SPACING_MS
         agent, mark = bytes(key.verify_key), mark.after_miss(RULES, now // RULES.turn_ms, RIGHT)
-        seat = Membership(LEFT, 1, 1, 0, now, False, ((SeatKind.OWNER, f"Visitor {number}"),))
-        result = Signature(mark, now - SPACING_MS, agent, LEFT, (Lineup(agent, LEFT, 1, seat.name),))
+        name = f"Visitor {number}"
+        seat = Membership(LEFT, 1, 1, 0, now, False, ((SeatKind.OWNER, name),))
+        result = Signature(mark, now - SPACING_MS, agent, LEFT, (Lineup(agent, LEFT, 1, name),))
         yield sign(key, members_anchor(game, LEFT), now, MEMBERSHIP.name, seat.to_wire())
         yield sign(key, marks_anchor(game), now, ATTESTATION.name, [mark.to_wire(), 0])
         yield sign(key, results_anchor(game), now, RESULT.name, result.to_wire())
