@@ -20,8 +20,9 @@ from node.node import Node
 from node.recovery import is_quick_to_check, keep_settings_safe, look_after
 from node.runner.action_queue import Action
 from node.runner.readiness import Readiness
-from node.storage.damage import check_all, naming_damage
+from node.storage.damage import naming_damage
 from node.storage.folder import DataFolder
+from node.storage.full_check import check_all
 from node.storage.spare_settings import SettingsCopier
 from node.storage.store import Store, opened
 from node.world import World

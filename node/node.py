@@ -127,7 +127,7 @@ class Node:
         for link in list(self.wire.links.values()):
             self.rpc.tell(link, Message.BYE)
         self._save()
-        self.replica.commit()
+        self.replica.commit(self.store.pack_all)
         self.crash()
 
     def crash(self) -> None:

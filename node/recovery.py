@@ -7,7 +7,8 @@ from typing import Any
 from node.admission.stewardship import STEWARDSHIP
 from node.archive.fetch import fetch_history
 from node.node import Node
-from node.storage.damage import as_damage, check_all
+from node.storage.damage import as_damage
+from node.storage.full_check import check_all
 from node.storage.salvage import SET_ASIDE, take_in_survivors
 from node.storage.spare_settings import SettingsCopier, spare_settings
 

@@ -12,9 +12,9 @@ from node.results.stored import StoredResults
 from node.runner.readiness import Readiness
 from node.runner.signing import Signer
 from node.storage.replica import Replica
-from node.storage.store import PAGE_ROWS
 from node.sync.peer_services import PeerServices
 from node.tasks import Tasks
+from zomes.api.errors import Refusal
 from zomes.api.keys import anchor_key
 from zomes.api.network import Members
 from zomes.registry import ENTRY_TYPES
@@ -43,14 +43,17 @@ class ZomeHost:
         return str(net.stewardship.invite(game, addresses))
 
     async def arrivals(self, game: bytes, type: str, after: bytes | None, limit: int) -> AsyncIterator[Entry]:
-        raws: list[bytes] = []
-        async for page in self._pausing(self._store.by_arrival(game, after)):
-            raws += [raw for its_type, raw in page if its_type == type][: limit - len(raws)]
-            if len(raws) == limit:
+        if after is None:
+            for raw in self._store.arrived_last(game, type, limit):
+                yield self._replica.load(raw)
+            return
+        async for seq in self._pausing(self._store.search(game, type, after)):
+            if seq:
                 break
-        raws = raws if after else raws[::-1]
-        async for start in self._pausing(iter(range(0, len(raws), PAGE_ROWS))):
-            for raw in raws[start : start + PAGE_ROWS]:
+        else:
+            raise Refusal("NotFound", f"This node holds no {type} with that hash in this game.")
+        async for page in self._pausing(self._store.arrived_after(game, type, seq, limit)):
+            for raw in page:
                 yield self._replica.load(raw)
 
     async def fetch_links(self, anchor: Anchor, newest: int = -1) -> None:

@@ -10,14 +10,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO, NamedTuple
 
-from crdt.entry import entry_id, parse
+from crdt.entry import entry_id
 from node.admission.stewardship import STEWARDSHIP, Stewardship
 from node.archive import file
 from node.archive.fetch import Gap, fetch_history, gaps, known_addresses, visitor
 from node.errors import Problem
 from node.files import replacing
-from node.storage.damage import RAW
-from node.storage.positions import TIME_SHIFT
 from node.storage.replica import COMMIT_AFTER_S
 from node.storage.store import Store, opened
 from node.world import World
@@ -48,12 +46,9 @@ async def export(
         draft = stack.enter_context(replacing(out))
         store = stack.enter_context(opened(store_path))
         moment = World().wall_ms() + store.setting("clock offset", 0)
-        unfiled = store.journal()
         if running:  # What the node showed a moment ago may not be committed yet.
             await asyncio.sleep(COMMIT_AFTER_S * 1.2)
-        if unfiled & store.journal():
-            store.recover()
-        store.db.execute("BEGIN")  # One snapshot for everything that follows.
+        store.freeze()
         held, peers = store.count(game_key(game)), None
         if not offline and known_addresses(store):
             scratch = Path(stack.enter_context(TemporaryDirectory(prefix="panoptipong-")))
@@ -79,12 +74,13 @@ def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: 
                     progress("Writing", done, total)
                 yield raw
 
-    records = merge(_linked(store, game, votes=False), _unlinked(store, game), key=itemgetter(0))
+    others = sorted(store.types(game) - {FOUNDING.name, VOTE.name})
+    records = merge(*(store.by_time(game, kind) for kind in others), key=itemgetter(0))
     file.write(
         out,
         file.Header(moment, founding, *_stewards_and_removed(store, game)),
         in_order(records),
-        in_order(_linked(store, game, votes=True)),
+        in_order(store.by_time(game, VOTE.name)),
     )
     return done
 
@@ -95,24 +91,6 @@ def _stewards_and_removed(store: Store, game: bytes) -> list[tuple[bytes, ...]]:
     authority = Stewardship(b"", secret, store).authority
     removed = [key for key in authority.removed if store.heads_of(game, key)]
     return [tuple(sorted(keys)[: file.MAX_LISTED_KEYS]) for keys in (authority.stewards, removed)]
-
-
-def _linked(store: Store, game: bytes, *, votes: bool) -> Iterable[tuple[int, bytes]]:
-    """Times and entries, oldest first."""
-    return store.db.execute(
-        f"SELECT pos >> {TIME_SHIFT}, {RAW} FROM links JOIN entries USING (seq) "
-        "WHERE key = ? AND type != ? AND (type = ?) = ? ORDER BY pos",
-        (game_key(game), FOUNDING.name, VOTE.name, votes),
-    )
-
-
-def _unlinked(store: Store, game: bytes) -> list[tuple[int, bytes]]:
-    """What a flood pushed out of its lane, and is kept only because a vote may name it."""
-    key = game_key(game)
-    if all(stored.entries == store.count(key) for stored in store.games() if stored.id == game):
-        return []
-    query = f"SELECT {RAW} FROM entries WHERE game = ?1 AND seq NOT IN (SELECT seq FROM links WHERE key = ?1)"
-    return sorted((parse(raw).time, raw) for (raw,) in store.db.execute(query, (key,)))
 
 
 async def _fetch(store: Store, copy: Store, game: bytes, progress: Progress) -> int:

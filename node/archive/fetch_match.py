@@ -23,7 +23,7 @@ async def fetch_match(net: PeerServices, replica: Replica, game: bytes, since_ms
             await net.repair.pull(link, game_key(game), *span)
     if len(holders) >= K - 1:  # With fewer nodes, each holds everything, and all have now been asked.
         rallies = set()
-        for _, _, raw in net.store.rows(anchor_key(marks), *span).fetchall():
+        for _, _, raw in net.store.rows(anchor_key(marks), *span):
             mark = replica.load(raw).content.mark
             rallies |= {mark.rally_id, mark.rally.parent}
             await asyncio.sleep(0)

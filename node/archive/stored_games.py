@@ -7,14 +7,15 @@ from typing import NamedTuple
 from crdt.codec import Invalid
 from crdt.entry import parse
 from node.errors import Problem
+from node.storage.deletion import free_space
+from node.storage.entries import StoredGame
 from node.storage.folder import DataFolder
-from node.storage.store import Store, StoredGame, opened
+from node.storage.store import Store, opened
 from zomes.api.schema import Waiting
 from zomes.lobby.founding import Founding
 from zomes.registry import validate
 
 SHORTEST_ID = 4
-DELETING_CACHE_KB = 48_000  # The index of ids is changed in random order.
 
 
 class ListedGame(NamedTuple):
@@ -79,19 +80,20 @@ def _named(games: list[ListedGame], id_start: str, folder: DataFolder) -> Listed
 def _delete_from(path: Path, games: list[bytes]) -> int:
     before = _size(path)
     with opened(path) as store:
-        store.db.execute(f"PRAGMA cache_size=-{DELETING_CACHE_KB}")
-        store.recover()
         # First, so that a crash half way leaves no node trying to reopen a game that is gone.
         if store.setting("game") in games:
             store.set_setting("game", None)
         store.db.executemany("DELETE FROM settings WHERE instr(name, ?)", [(game.hex(),) for game in games])
-        store.delete(*games)
-        store.db.execute("VACUUM")
+        for game in games:
+            store.delete(game)
+        for _ in free_space(store.db):
+            pass
     return max(before - _size(path), 0)
 
 
 def _games_in(path: Path, is_last: bool) -> list[ListedGame]:
     with opened(path) as store:
+        store.freeze()
         games, current = store.games(), store.setting("game") if is_last else None
         (size,) = store.db.execute("PRAGMA page_count").fetchone()
         size *= store.db.execute("PRAGMA page_size").fetchone()[0]

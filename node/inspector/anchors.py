@@ -10,8 +10,8 @@ from crdt.pong.court import LEFT, RIGHT
 from node.dht.routing import K
 from node.net.link import Link, Message
 from node.node import Node
+from node.storage.lists import Fingerprint
 from node.storage.positions import END, TIME_SHIFT, position
-from node.storage.store import Fingerprint
 from zomes.api.keys import anchor_key
 from zomes.lobby.founding import GAMES
 from zomes.registry import ENTRY_TYPES

@@ -10,8 +10,8 @@ from node.errors import Problem
 from node.results.book import ResultBook
 from node.results.format_1 import sign_results
 from node.runner.signing import Signer
+from node.storage.lists import PAGE_ROWS, Fingerprint
 from node.storage.replica import Replica
-from node.storage.store import PAGE_ROWS, Fingerprint
 from zomes.api.errors import Refusal
 from zomes.api.keys import anchor_key
 from zomes.api.results import FinishedMatch

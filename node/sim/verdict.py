@@ -33,7 +33,7 @@ async def _unread(run: Run, reader: Machine) -> int:
     ]
     for anchor in dict.fromkeys(entry.anchor for entry in owed if reader.running):
         await anext(reader.node.host.get_links(anchor), None)
-    return sum(not reader.store.has(entry.id) for entry in owed)
+    return sum(not reader.store.holds(entry) for entry in owed)
 
 
 async def _lookup_hops(run: Run) -> int:

@@ -1,47 +1,43 @@
-"""Takes entries out of the store's tables, and keeps the sums true. The caller commits."""
+"""Gives back the space of blocks that were dropped. It can stop after any step, and begin again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
 from sqlite3 import Connection
 
-from crdt.entry import Entry, game_of
-from node.storage.positions import BUCKET_SHIFT, place
-from zomes.api.keys import game_key
+from node.storage.block_tables import PART_BITS
+
+INDEX_ROWS_PER_STEP = 8000
+BLOCKS_PER_STEP = 40
+PAGES_PER_STEP = 1000
+SPARE_PAGES = 256
+"""Loose entries come and go in about so many."""
 
 
-def unlink(db: Connection, entry: Entry, keys: Iterable[int]) -> None:
-    pos, short = place(entry)
-    for key in keys:
-        if db.execute(
-            "DELETE FROM links WHERE key = ? AND pos = ? AND short = ?", (key, pos, short)
-        ).rowcount:
-            db.execute(
-                "UPDATE sums SET n = n - 1, low = low - ?, high = high - ? WHERE key = ? AND bucket = ?",
-                (short & 0xFFFFFFFF, short >> 32, key, pos >> BUCKET_SHIFT),
-            )
-            db.execute("DELETE FROM sums WHERE key = ? AND bucket = ? AND n = 0", (key, pos >> BUCKET_SHIFT))
+def free_space(db: Connection) -> Iterator[None]:
+    """Each step takes a few milliseconds."""
+    dropped = [(block,) for (block,) in db.execute("SELECT block FROM dropped")]
+    for index in ("spans", "ids") if dropped else ():
+        yield from _clear_index(db, index)
+    for start in range(0, len(dropped), BLOCKS_PER_STEP):
+        some = dropped[start : start + BLOCKS_PER_STEP]
+        db.executemany(
+            f"DELETE FROM parts WHERE id >= ?1 << {PART_BITS} AND id < (?1 + 1) << {PART_BITS}", some
+        )
+        db.executemany("DELETE FROM dropped WHERE block = ?", some)
+        db.commit()
+        yield
+    (free,) = db.execute("PRAGMA freelist_count").fetchone()
+    for _ in range(0, free if dropped or free > SPARE_PAGES else 0, PAGES_PER_STEP):
+        db.executescript(f"PRAGMA incremental_vacuum({PAGES_PER_STEP})")
+        yield
 
 
-def delete_unlinked(db: Connection, entry: Entry) -> None:
-    db.execute("DELETE FROM entries WHERE id = ?", (entry.id,))
-    shrink = "UPDATE games SET entries = entries - 1, bytes = bytes - ? WHERE id = ?"
-    db.execute(shrink, (len(entry.raw), game_of(entry)))
-
-
-def delete_entries(db: Connection, games: Iterable[bytes]) -> None:
-    """All at once, which takes seconds in a large store, however many games go."""
-    theirs = f"FROM entries WHERE game IN ({', '.join(str(game_key(game)) for game in games)})"
-    their_links = f"seq IN (SELECT seq {theirs})"
-    db.execute(f"CREATE TEMP TABLE touched AS SELECT DISTINCT key FROM links WHERE {their_links}")
-    db.execute(f"DELETE FROM links WHERE key IN touched AND {their_links}")
-    db.execute(f"DELETE {theirs}")
-    db.execute("DELETE FROM sums WHERE key IN touched OR n = 0")
-    db.execute(  # Some keys, such as the list of games, are shared with games that stay.
-        f"INSERT INTO sums SELECT key, pos >> {BUCKET_SHIFT}, count(*), sum(short & 0xFFFFFFFF), "
-        "sum(short >> 32) FROM links WHERE key IN touched GROUP BY 1, 2"
-    )
-    db.execute("DROP TABLE touched")
-
-
-def forget_game(db: Connection, game: bytes) -> None:
-    for table, column in (("lanes", "game"), ("anchors", "game"), ("games", "id")):
-        db.execute(f"DELETE FROM {table} WHERE {column} = ?", (game,))
+def _clear_index(db: Connection, index: str) -> Iterator[None]:
+    """In order of keys, which writes each page once. Block by block would write it for every row."""
+    low, highest = -(2**63), 2**63 - 1
+    while low <= highest:
+        query = f"SELECT key FROM {index} WHERE key >= ? ORDER BY key LIMIT 1 OFFSET {INDEX_ROWS_PER_STEP}"
+        (high,) = db.execute(query, (low,)).fetchone() or (highest,)
+        db.execute(f"DELETE FROM {index} WHERE key BETWEEN ? AND ? AND block IN dropped", (low, high))
+        db.commit()
+        low = high + 1
+        yield

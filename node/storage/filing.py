@@ -1,9 +1,9 @@
 """Where an entry is filed: under which keys, and in which cell of its author's lane."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from crdt.entry import Anchor, Entry, game_of
-from node.storage.write_buffer import Filing
 from zomes.api.keys import anchor_key, game_key, lane_key, tag_key
 from zomes.api.schema import Rate
 from zomes.registry import ENTRY_TYPES
@@ -12,6 +12,13 @@ MAX_PER_CELL = 4
 """One cell of a lane keeps only so many entries: those with the lowest ids. That bounds a flood, and honest
 nodes end with the same few whatever the order, so repair falls silent. Only the lowest has any effect.
 For a type with a rate, that gives the cells and how many each keeps."""
+
+
+class Filing(NamedTuple):
+    keys: tuple[int, ...]
+    lane: int
+    head_cell_ms: int = 0
+    """The length of the lane's cells, if it keeps a head."""
 
 
 @lru_cache(maxsize=2048)
@@ -34,6 +41,11 @@ def filing_of(entry: Entry) -> Filing:
     game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
     filing = _lane_filing(game, entry.anchor, entry.type, entry.author, entry.era)
     return filing._replace(keys=(*filing.keys, tag_key(game, tag(entry)))) if tag else filing
+
+
+def out_of_repair(filing: Filing) -> Filing:
+    """Without the keys of the game and the anchor, which are what peers compare."""
+    return filing._replace(keys=filing.keys[2:])
 
 
 @lru_cache(maxsize=256)

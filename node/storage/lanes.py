@@ -1,34 +1,43 @@
-"""The table of lanes that keep heads. It finds a game's recent authors without reading its past ones."""
+"""The table of lanes that keep heads. It finds a game's recent authors without reading its past ones.
 
-from collections.abc import Iterable, Iterator
+It follows the blocks, so each question also comes with the lanes of the game's loose entries.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from heapq import merge
 from sqlite3 import Connection
 from typing import NamedTuple
 
 from crdt.consensus.recent import ACTIVE_MS, LATEST, MOST
-from crdt.entry import Entry, game_of
-from node.storage.positions import TIME_SHIFT, position
 
 
 class Lane(NamedTuple):
+    game: bytes
+    author: bytes
     key: int
+    type: str
     cell_ms: int
+    newest_ms: int
 
 
-def note(db: Connection, entry: Entry, key: int, cell_ms: int, newest_ms: int) -> None:
-    db.execute(
+def note(db: Connection, lanes: Iterable[Lane]) -> None:
+    db.executemany(
         "INSERT INTO lanes VALUES (?, ?, ?, ?, ?, ?) "
         "ON CONFLICT DO UPDATE SET newest = excluded.newest WHERE excluded.newest > newest",
-        (game_of(entry), entry.author, key, entry.type, cell_ms, newest_ms),
+        lanes,
     )
 
 
-def recent_authors(db: Connection, game: bytes, before_ms: int) -> set[bytes]:
+def recent_authors(db: Connection, loose: list[Lane], game: bytes, before_ms: int) -> set[bytes]:
     """At least those that crdt/consensus/recent.py keeps, for each type of entry."""
     found: set[bytes] = set()
-    query = "SELECT author, newest FROM lanes WHERE game = ? AND type = ? ORDER BY newest DESC"
-    for kind in _types(db, game):
+    query = "SELECT newest, author FROM lanes WHERE game = ? AND type = ? ORDER BY newest DESC, author DESC"
+    for kind in {*_types(db, game), *(lane.type for lane in loose)}:
+        unpacked = sorted(
+            ((lane.newest_ms, lane.author) for lane in loose if lane.type == kind), reverse=True
+        )
         ahead, latest, since = set(), set[bytes](), None
-        for author, newest in db.execute(query, (game, kind)):
+        for newest, author in merge(unpacked, db.execute(query, (game, kind)), reverse=True):
             if newest >= before_ms or author in ahead:  # Its head may be of any age, so it takes no place.
                 ahead.add(author)
                 continue
@@ -42,21 +51,13 @@ def recent_authors(db: Connection, game: bytes, before_ms: int) -> set[bytes]:
     return found
 
 
-def of_authors(db: Connection, game: bytes, authors: Iterable[bytes]) -> list[Lane]:
+def of_authors(
+    db: Connection, loose: list[Lane], game: bytes, authors: Collection[bytes]
+) -> list[tuple[int, int]]:
+    """Each lane's key and the length of its cells, in order."""
     query = "SELECT key, cell_ms FROM lanes WHERE game = ? AND author = ?"
-    return sorted(Lane(*row) for author in authors for row in db.execute(query, (game, author)))
-
-
-def head(db: Connection, lane: Lane, before: int) -> bytes | None:
-    """The lowest id in the newest cell that a lane has before a position."""
-    (newest,) = db.execute(
-        "SELECT max(pos) FROM links WHERE key = ? AND pos < ?", (lane.key, before)
-    ).fetchone()
-    if newest is None:
-        return None
-    cell = position((newest >> TIME_SHIFT) // lane.cell_ms * lane.cell_ms)
-    query = "SELECT min(id) FROM links JOIN entries USING (seq) WHERE key = ? AND pos BETWEEN ? AND ?"
-    return bytes(db.execute(query, (lane.key, cell, newest)).fetchone()[0])
+    packed = {lane for author in authors for lane in db.execute(query, (game, author))}
+    return sorted(packed.union((lane.key, lane.cell_ms) for lane in loose if lane.author in authors))
 
 
 def _types(db: Connection, game: bytes) -> Iterator[str]:

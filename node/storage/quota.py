@@ -4,7 +4,7 @@ from collections import Counter
 
 from crdt.codec import Invalid
 from node.rate_limit import RateLimit
-from node.storage.store import StoredGame
+from node.storage.entries import StoredGame
 from zomes.api.network import NETWORK
 
 HELD_QUOTA_BYTES = 128 * 2**20
@@ -44,6 +44,10 @@ class Quota:
         else:
             self._held[game] += size
             self._held_bytes += size
+
+    def forget(self, game: bytes) -> None:
+        self.own.discard(game)
+        self._held_bytes -= self._held.pop(game, 0)
 
     def sweep(self, newest_first: list[StoredGame], now_ms: int) -> list[bytes]:
         """The held games to drop: those that have expired and, oldest first, enough to leave room."""

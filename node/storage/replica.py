@@ -4,14 +4,16 @@ import asyncio
 import logging
 import sqlite3
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 
 from cachetools import FIFOCache
 
 from crdt.codec import Invalid
 from crdt.entry import Entry, game_of, parse
-from node.errors import DamagedStore
-from node.storage.filing import cell_of, filing_of, lane_of, most_in_cell
+from node.errors import DamagedStore, Problem
+from node.storage import deletion
+from node.storage.filing import cell_of, filing_of, lane_of, most_in_cell, out_of_repair
 from node.storage.positions import END, position, short_id
 from node.storage.quota import Quota
 from node.storage.store import Store, store_problem
@@ -46,9 +48,8 @@ class Replica:
         self._waiting: dict[bytes, dict[bytes, Entry]] = {}
         self._waiting_count = 0
         self._commit_timer: asyncio.TimerHandle | None = None
-        self._dropping: bytes | None = None
+        self._deleting = asyncio.Lock()
         self._failed_at: float | None = None  # Until a write succeeds again.
-        self._names_unsafe = False
         self._quota = Quota(store.games(), store.count(game_key(NETWORK)))
         store.on_failure = self._lose_uncommitted
 
@@ -77,7 +78,7 @@ class Replica:
 
     def query(self, key: int, low: int = 0, high: int = END, newest: int = -1) -> list[Entry]:
         """Oldest first, without those of unknown types."""
-        found = [self.load(raw) for _, _, raw in reversed(self.store.rows(key, low, high, newest).fetchall())]
+        found = [self.load(raw) for _, _, raw in reversed(self.store.rows(key, low, high, newest))]
         return [entry for entry in found if entry.content is not None]
 
     def add_own(self, raw: bytes) -> Entry:
@@ -85,21 +86,16 @@ class Replica:
         try:
             entry = self.load(raw)
             filing = filing_of(entry)
-            if not self.store.vacant(filing.lane, *cell_of(entry)) and self.store.has(entry.id):
+            if not self.store.vacant(filing.lane, *cell_of(entry)) and self.store.holds(entry):
                 return entry
             self._check_own_rate(entry, filing.lane)
-            # What the entry names must be as safe as it is, or a crash would leave it unreadable.
-            if self._names_unsafe or self._failed_at or ENTRY_TYPES[entry.type].named:
-                self.store.add(entry, filing)
-                self.store.commit()
-                self._names_unsafe = False
-            else:
-                self.store.add_safely(entry, filing)
-                self._commit_soon()
+            self.store.add(entry, filing)
+            self.store.save()
         except (Invalid, Waiting) as error:
             raise Refusal("BadRequest", f"The entry would not be valid: {error}.") from error
         except sqlite3.Error as error:
             raise Refusal("StorageFailed", self._lose_uncommitted(error)) from error
+        self._commit_soon()
         self._note_written()
         self._quota.charge(game_of(entry), len(raw))
         return entry
@@ -132,39 +128,32 @@ class Replica:
                 self._lose_uncommitted(error)
 
     async def sweep(self) -> None:
-        """Drop the games held for others that the quota no longer covers."""
-        self.commit()
-        for game in self._quota.sweep(self.store.games(), self._now()):
-            self._dropping = game
-            try:
-                await self._drop(game)
-            except sqlite3.Error as error:
-                self._lose_uncommitted(error)
-            finally:
-                self._dropping = None
+        """Pack what has lain loose since the last sweep, and drop the held games that no longer fit."""
+        self.commit(self.store.pack_idle)
+        with suppress(Problem):
+            await self.delete(self._quota.sweep(self.store.games(), self._now()))
 
-    async def _drop(self, game: bytes) -> None:
-        """A page at a time, the last to arrive first, so that whatever is left has all that it names."""
-        for page in self.store.by_arrival(game):
-            if game in self._quota.own:
-                return
-            for entry in [self.load(raw) for _, raw in page]:
-                self.store.unlink(entry, filing_of(entry).keys, delete=True)
-                self._named.pop(entry.id, None)
-            self.commit()
-            await asyncio.sleep(0)
-        if game not in self._quota.own:
-            self.store.forget(game)
-            self.commit()
+    async def delete(self, games: Collection[bytes]) -> None:
+        """They are gone at once. Their space is then freed in steps, with play in between. Raises Problem."""
+        try:
+            for game in games:
+                self.store.delete(game)
+                self._named.clear()
+                self._quota.forget(game)
+            async with self._deleting:
+                for _ in deletion.free_space(self.store.db):
+                    await asyncio.sleep(0)
+        except sqlite3.Error as error:
+            raise Problem(self._lose_uncommitted(error)) from error
 
-    def commit(self) -> None:
+    def commit(self, pack: Callable[[], None] = lambda: None) -> None:
         if self._commit_timer:
             self._commit_timer.cancel()
             self._commit_timer = None
         try:
+            pack()
             if self.store.commit():
                 self._note_written()
-            self._names_unsafe = False
         except sqlite3.Error as error:
             self._lose_uncommitted(error)
 
@@ -198,13 +187,10 @@ class Replica:
         store, game, now = self.store, game_of(entry), self._now()
         lane = lane_of(entry)
         alone = store.vacant(lane, *cell_of(entry))
-        if not alone and store.has(entry.id):
+        if not alone and store.holds(entry):
             return
         if not signed:
             self._check_signature(entry)
-        entry_type = ENTRY_TYPES[entry.type]
-        if game == self._dropping and game not in self._quota.own:
-            raise Invalid("over quota")
         self._quota.check(game, now)
         crowded = not alone and self._crowds_out(entry, lane)
         try:
@@ -215,7 +201,6 @@ class Replica:
             return
         store.add(entry, filing_of(entry))
         self._quota.charge(game, len(entry.raw))
-        self._names_unsafe |= entry_type.named
         if crowded:
             self._thin_out(entry, lane)
         self._commit_soon()
@@ -243,9 +228,9 @@ class Replica:
         cell = sorted(self.store.rows(lane, *map(position, cell_of(entry))), key=lambda row: row[1])
         for _, _, raw in cell[most_in_cell(entry) :]:
             excess = self.load(raw)
-            keys, named = filing_of(excess).keys, ENTRY_TYPES[excess.type].named
-            # It leaves what repair compares, but a flood must not erase what its author once attested.
-            self.store.unlink(excess, keys[:2] if named else keys, delete=not named)
+            self.store.remove(excess)
+            if ENTRY_TYPES[excess.type].named:  # A flood must not erase what its author once attested.
+                self.store.add(excess, out_of_repair(filing_of(excess)))
 
     def _commit_soon(self) -> None:
         if self._commit_timer is None:

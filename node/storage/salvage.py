@@ -1,7 +1,7 @@
 """Builds a new store from all that is whole in a damaged one, which is set aside.
 
-An entry proves itself by its signature and always lies within one page. So the file is searched byte by
-byte, which finds entries even where SQLite has lost the way to them.
+An entry proves itself by its signature. A loose one always lies within a page, as does each part of a block.
+So the file is searched byte by byte, which finds them even where SQLite has lost the way.
 """
 
 import asyncio
@@ -10,17 +10,19 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from crdt.codec import Invalid, first_item
 from crdt.entry import MAX_ENTRY_BYTES, NO_GAME, SIGNATURE_BYTES, check_signature, parse
 from node.errors import Problem
-from node.storage.migration import UNLISTED_GAMES
+from node.storage.block import survivors
+from node.storage.lists import PAGE_ROWS
+from node.storage.migration import UNCHECKED, UNLISTED_GAMES
 from node.storage.replica import Replica
 from node.storage.spare_settings import surviving_settings
-from node.storage.store import PAGE_ROWS, Store
+from node.storage.store import Store
 from node.world import World
 from zomes.registry import ENTRY_TYPES
 
@@ -48,9 +50,14 @@ def _beside(path: Path, ending: str) -> Path:
     return path.with_name(path.name + ending)
 
 
-def _search(path: Path) -> Iterator[bytes]:
-    if path.exists() and path.stat().st_size:
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+def _search(*paths: Path) -> Iterator[bytes]:
+    with ExitStack() as stack:
+        files = [
+            stack.enter_context(path.open("rb")) for path in paths if path.exists() and path.stat().st_size
+        ]
+        contents = [stack.enter_context(mmap.mmap(f.fileno(), 0, access=mmap.ACCESS_READ)) for f in files]
+        yield from survivors(contents)
+        for data in contents:
             for start in [match.start() for match in ENTRY_START.finditer(data, SIGNATURE_BYTES)]:
                 with suppress(Invalid):
                     _, signed = first_item(data[start : start + MAX_ENTRY_BYTES])
@@ -59,7 +66,7 @@ def _search(path: Path) -> Iterator[bytes]:
 
 def _entries_in(path: Path) -> list[Found]:
     found = set()
-    for raw in (*_search(path), *_search(_beside(path, "-wal"))):
+    for raw in _search(path, _beside(path, "-wal")):
         with suppress(Invalid):
             entry = parse(raw)
             named = entry.type in ENTRY_TYPES and ENTRY_TYPES[entry.type].named
@@ -82,7 +89,7 @@ async def mend(path: Path) -> Mended:
     try:
         for ending in ("", "-wal"):
             _beside(draft, ending).unlink(missing_ok=True)
-        settings = surviving_settings(path) | {SET_ASIDE: aside.name}
+        settings = surviving_settings(path) | {SET_ASIDE: aside.name, UNCHECKED: 0}
         kept = await _rebuild(path, draft, settings)
         for ending in ("", "-wal"):
             if _beside(path, ending).exists():

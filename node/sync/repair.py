@@ -16,9 +16,9 @@ from cachetools import FIFOCache
 from crdt.codec import HASH_BYTES, Invalid, array, blob, encode, integer
 from node.net.link import MAX_MESSAGE_BYTES, Link, Message
 from node.net.rpc import Rpc
+from node.storage.lists import Fingerprint
 from node.storage.positions import END
 from node.storage.replica import Replica
-from node.storage.store import Fingerprint
 from node.tasks import Tasks
 
 MAX_HAVE = 120

@@ -65,15 +65,19 @@ def _catch_up_rate(votes: int, yardstick: Yardstick) -> float:
             NodeProcess(Path(scratch, "late"), host.invite) as joiner,
             closing(Store(DataFolder(joiner.folder).last_store())) as store,
         ):
-            key = game_key(played.game)
+
+            def held() -> int:
+                store.rollback()
+                return store.count(game_key(played.game))
+
             first, started = (
-                wait_until(lambda: (count := store.count(key)) > votes / 20 and count),
+                wait_until(lambda: (count := held()) > votes / 20 and count),
                 time.monotonic(),
             )
 
             def caught_up() -> bool:
                 yardstick.burst()
-                return store.count(key) >= played.entries
+                return held() >= played.entries
 
             wait_until(caught_up, 300)
             return (played.entries - first) / (time.monotonic() - started)

@@ -42,7 +42,7 @@ from zomes.voting.votes import VOTE, vote_body, votes_anchor
 REACTION_MS = 250
 WRONG_PRESSES = 1 / 7
 MISJUDGEMENT = 0.3  # Of the distance that the ball has yet to go.
-COMMIT_EVERY = 20_000
+COMMIT_EVERY = 2000
 
 
 class History(NamedTuple):
@@ -124,7 +124,7 @@ class Crowd:
                 self._seen = [0, 0] if child.starts_rally() else self._seen
                 self.leg = Leg(rules, child)
             self.turn += 1
-        self._replica.commit()
+        self._replica.commit(self._replica.store.pack_all)
 
     def _admitted(self, entry: Entry) -> None:
         self.entries += 1

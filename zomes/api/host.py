@@ -27,7 +27,8 @@ class Host(Protocol):
     def commit(self, anchor: Anchor, type: str, body: object) -> Entry:
         """Sign, validate, store and send an entry. Raises Refusal if it cannot be stored."""
 
-    def get(self, entry_id: bytes) -> Entry | None: ...
+    def get(self, entry_id: bytes) -> Entry | None:
+        """Any entry but an old vote: those are too many to index."""
 
     def count(self, key: int) -> int: ...
 
@@ -35,7 +36,10 @@ class Host(Protocol):
         """The texts of the anchors under which this node holds anything."""
 
     def arrivals(self, game: bytes, type: str, after: bytes | None, limit: int) -> AsyncIterator[Entry]:
-        """Entries in the order in which they reached this node: those after one, or else the last."""
+        """Entries in the order in which they reached this node: those after one, or else the last.
+
+        Raises Refusal if the node holds no such entry as `after`.
+        """
 
     async def fetch_links(self, anchor: Anchor, newest: int = -1) -> None:
         """Merge in what an anchor's holders in the DHT have."""

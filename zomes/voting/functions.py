@@ -6,7 +6,6 @@ from msgspec import Meta
 
 from crdt.pong.sight import GoTo
 from zomes.api.arguments import court_y, hash_from, optional_team
-from zomes.api.errors import Refusal
 from zomes.api.game import OWNER, Person, SeatKind
 from zomes.api.schema import Call, Zome
 from zomes.api.state import StateJson
@@ -102,13 +101,8 @@ async def go_to(call: Call, y: float) -> Done:
 
 async def get_votes_after_vote(call: Call, vote: HashOrEmpty | None = None) -> list[VoteJson]:
     """The votes that arrived after one, or else the last ten."""
-    game, after, limit = call.game.id, None, LAST_VOTES
-    if vote:
-        after, limit = hash_from(vote, "vote"), MAX_VOTES_LISTED
-        known = call.host.get(after)
-        if known is None or known.type != VOTE.name or known.anchor.game != game:
-            raise Refusal("NotFound", "This node holds no vote with that hash in this game.")
-    return [VOTE.to_json(entry) async for entry in call.host.arrivals(game, VOTE.name, after, limit)]
+    after, limit = (hash_from(vote, "vote"), MAX_VOTES_LISTED) if vote else (None, LAST_VOTES)
+    return [VOTE.to_json(entry) async for entry in call.host.arrivals(call.game.id, VOTE.name, after, limit)]
 
 
 async def get_state(call: Call) -> StateJson:

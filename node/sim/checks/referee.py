@@ -26,7 +26,7 @@ class Referee:
     def __init__(self, run: RunState) -> None:
         self._run = run
         self.signed: dict[bytes, tuple[Entry, Machine, Store, float]] = {}
-        self.forgeries: list[bytes] = []
+        self.forgeries: list[Entry] = []
         self._claims: set[bytes] = set()
         self._derived: set[bytes] = set()
 
@@ -37,9 +37,7 @@ class Referee:
 
     def acknowledged(self, machine: Machine, entry: Entry) -> None:
         self.signed[entry.id] = entry, machine, machine.store, self._run.time
-        db = machine.store.db
-        filed = db.execute("SELECT 1 FROM entries WHERE id = ?", (entry.id,)).fetchone()
-        if db.in_transaction or not (filed or entry.raw in machine.store.journal()):
+        if not (machine.store.holds(entry) and machine.store.is_saved(entry.id)):
             self._run.broke(
                 "kept", f"node {machine.number} acknowledged an entry before it was safely stored"
             )
@@ -115,7 +113,7 @@ class Referee:
             owed = (
                 of_the_game and entry.time > since and (count or (author in honest and author.store is disk))
             )
-            if (owed and count < len(honest)) or (author.store is disk and not disk.has(entry.id)):
+            if (owed and count < len(honest)) or (author.store is disk and not disk.holds(entry)):
                 missing.add(entry.id)
         return missing
 
@@ -126,7 +124,7 @@ class Referee:
                 self._run.broke(
                     "flat-cost", f"node {machine.number} replays {len(position.legs)} marks to read"
                 )
-            if any(map(machine.store.has, self.forgeries)):
+            if any(map(machine.store.holds, self.forgeries)):
                 self._run.broke("one-share", f"node {machine.number} stored a vote under a forged signature")
         for machine in honest[:1] + honest[1:][-1:]:
             self.audit(machine, every_entry=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
 
-from crdt.entry import SIGNATURE_BYTES, Entry, entry_id, sign
+from crdt.entry import SIGNATURE_BYTES, Entry, parse, sign
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
 from crdt.pong.tallies import DOWN, MOVES, SINGLE, UP
@@ -124,7 +124,7 @@ def _impersonate(gang: list[Cheater]) -> None:
             signed = vote.raw[SIGNATURE_BYTES:].replace(salt, salt[:3] + bytes([salt[3] ^ 1]))
             if vote.author != cheater.node.agent and salt in vote.raw:
                 forgery = bytes(cheater.machine.key.sign(signed))
-                cheater.run.referee.forgeries.append(entry_id(forgery))
+                cheater.run.referee.forgeries.append(parse(forgery))
                 cheater.send([forgery])
 
 

@@ -113,7 +113,7 @@ def test_the_last_entry_of_a_killed_node_is_exported_and_deleted_with_its_game(t
     assert result_of(tmp_path / "game")["entries"] == live["entries"] + 1
     panoptipong("delete", live["game"], "--data-dir", twin)
     with closing(Store(DataFolder(twin).last_store())) as store:
-        assert not store.journal() and not store.count(game_key(bytes.fromhex(live["game"])))
+        assert not store.count(game_key(bytes.fromhex(live["game"])))
 
 
 def test_games_of_every_network_are_listed_and_deleting_one_frees_its_space(played, start_node, tmp_path):

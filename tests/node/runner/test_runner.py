@@ -12,13 +12,13 @@ from node import tasks
 from node.runner.runner import Runner
 from node.sim.cluster import Cluster, until
 from node.sim.loop import VirtualLoop
+from node.storage import deletion
 from node.storage.store import Store
 from tests.conftest import virtually
 from tests.node.sim.helpers import call, cut_off, gather, seated
 from zomes.api.errors import Refusal
 from zomes.api.events import ChatLine, Point, Rollback
 from zomes.api.game import OWNER, SeatKind
-from zomes.api.keys import game_key
 from zomes.chat import chat_anchor
 
 HOUR_MS = 3_600_000
@@ -180,7 +180,7 @@ def test_work_that_fails_is_restarted_and_work_that_keeps_failing_stops_the_node
 
 
 @virtually
-async def test_large_reads_and_deletes_let_other_work_run_between_their_pages():
+async def test_large_reads_and_deletes_let_other_work_run_between_their_pages(monkeypatch):
     cluster = Cluster()
     author = cluster.found()
     holder, game, now = cluster.add().start(), author.game.id, author.node.clock.now()
@@ -204,6 +204,12 @@ async def test_large_reads_and_deletes_let_other_work_run_between_their_pages():
 
     assert len(await sizes_seen(read_all(), read.__len__)) > 4 and read == lines[::-1]
     holder.world.skew_ms = 31 * 24 * HOUR_MS
-    assert len(await sizes_seen(holder.node.replica.sweep(), lambda: holder.store.count(game_key(game)))) > 4
-    tables = "entries", "links", "sums", "games"
+    holder.node.replica.commit()
+
+    def pages():
+        return holder.store.db.execute("PRAGMA page_count").fetchone()
+
+    monkeypatch.setattr(deletion, "PAGES_PER_STEP", 4)
+    assert len(await sizes_seen(holder.node.replica.sweep(), pages)) > 4
+    tables = "loose", "blocks", "parts", "spans", "ids", "dropped", "games"
     assert not any(holder.store.db.execute(f"SELECT * FROM {table}").fetchall() for table in tables)

@@ -52,8 +52,7 @@ def test_nodes_that_never_meet_again_do_not_converge():
 
 
 def test_acknowledging_before_committing_breaks_kept(monkeypatch):
-    monkeypatch.setattr(Store, "commit", nothing)
-    monkeypatch.setattr(Store, "add_safely", Store.add)
+    monkeypatch.setattr(Store, "save", nothing)
     figures = run(Scenario(nodes=2, seconds=2, faults=(fault("crash", [1], 1),)))
     assert broke(figures, "before it was safely stored") and figures["lost"] > 0
 

@@ -34,7 +34,7 @@ def test_shrinking_keeps_only_what_the_failure_needs():
 
 
 def test_a_failure_is_shrunk_and_saved_and_its_file_repeats_it(capsys, monkeypatch, tmp_path):
-    monkeypatch.setattr(Store, "commit", lambda store: None)
+    monkeypatch.setattr(Store, "save", lambda store: None)
     status, out, err = sim(capsys, "--explore", 1, "--seed", 3, "--out", tmp_path / "found", "--json")
     (failure,) = json.loads(out)["failures"]
     assert status == 1 and failure["broken"][0].startswith("kept:") and failure["file"] in err

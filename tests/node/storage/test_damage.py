@@ -1,6 +1,7 @@
 """Damage is noticed and named, what is whole is kept, and the rest comes back from peers."""
 
 import json
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -11,26 +12,30 @@ from random import Random
 
 import pytest
 
+from crdt.entry import entry_id
 from crdt.pong.rules import LIVE
 from node import recovery
 from node.admission.stewardship import STEWARDSHIP
 from node.errors import DamagedStore, Problem
 from node.launch import Options, launch
-from node.storage import spare_settings
+from node.storage import block, spare_settings
 from node.storage.folder import DataFolder
 from node.storage.salvage import mend
 from node.storage.store import Store
 from scripts.bench.history import write_history
 from scripts.nodes import wait_until
 from tests.ui.harness import until
+from zomes.api.network import NETWORK
 
 PAGE = 4096
 FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format-1" / "data"
 
 
-def entries(path, where="1"):
-    with closing(sqlite3.connect(path)) as db:
-        return [raw for (raw,) in db.execute(f"SELECT raw FROM entries WHERE {where} ORDER BY seq")]
+def entries(path, *kinds):
+    with closing(Store(path)) as store:
+        games = [NETWORK, *(game.id for game in store.games())]
+        lists = (store.by_time(game, kind) for game in games for kind in kinds or sorted(store.types(game)))
+        return [raw for found in lists for _, raw in found]
 
 
 def overwrite(path, offset, data):
@@ -40,7 +45,9 @@ def overwrite(path, offset, data):
 
 
 def change_byte(path, raw, at):
-    overwrite(path, path.read_bytes().index(raw) + at, bytes([raw[at] ^ 1]))
+    """So far after the start of an entry's signature. A block has the bodies after the last of those."""
+    offset = (data := path.read_bytes()).index(raw[:8]) + at
+    overwrite(path, offset, bytes([data[offset] ^ 1]))
 
 
 def options(folder, **more):
@@ -70,10 +77,11 @@ async def started_or_mended(folder, **more):
         await mend(damage.path)
 
 
-async def test_any_page_can_be_lost_and_only_its_own_entries_go(store):
+async def test_any_page_can_be_lost_and_no_entry_goes_unless_it_held_some(store):
     folder = store.parents[1]
     secret, whole, before = await started_or_mended(folder), store.read_bytes(), entries(store)
-    for page in [0, *Random(1).sample(range(1, len(whole) // PAGE), 6)]:
+    pages_of_blocks = {found.start() // PAGE for found in re.finditer(block.MAGIC, whole)}
+    for page in [0, *Random(1).sample(range(1, len(whole) // PAGE), 12)]:
         store.write_bytes(whole)
         overwrite(store, page * PAGE, bytes(PAGE))
         damaged = store.read_bytes()
@@ -82,15 +90,14 @@ async def test_any_page_can_be_lost_and_only_its_own_entries_go(store):
         assert aside.read_bytes() == damaged
         aside.unlink()
         lost = set(before) - set(entries(store))
-        # An entry that names a lost one waits, in the file that was set aside, until a peer sends that.
-        assert not lost or any(raw not in damaged for raw in lost)
+        assert not lost or page in pages_of_blocks
         assert await started_or_mended(folder) == secret
 
 
 @pytest.mark.parametrize(("which", "at"), [("vote", 5), ("vote", 150), ("attestation", 170), ("game", 90)])
 async def test_a_changed_entry_comes_back_from_a_peer(healthy, store, tmp_path, which, at):
     before = entries(store)
-    change_byte(store, entries(store, f"type = '{which}'")[-1], at)
+    change_byte(store, entries(store, which)[-1], at)
     assert await started_or_mended(store.parents[1]) is None
     copy = shutil.copytree(healthy, tmp_path / "peer")
     async with launch(options(copy)) as peer, launch(options(store.parents[1])) as node:
@@ -99,9 +106,30 @@ async def test_a_changed_entry_comes_back_from_a_peer(healthy, store, tmp_path, 
     assert set(before) <= set(entries(store))
 
 
+async def test_a_changed_signature_costs_one_entry_and_a_changed_body_none_before_it(store):
+    votes, whole = entries(store, "vote"), store.read_bytes()
+    change_byte(store, votes[100], 5)
+    await mend(store)
+    assert entries(store, "vote") == votes[:100] + votes[101:]
+    store.write_bytes(whole)
+    last = whole.rindex(block.MAGIC + whole[whole.rindex(block.MAGIC, 0, whole.index(votes[0][:8])) :][4:8])
+    overwrite(store, last + 100, bytes(8))
+    await mend(store)
+    assert entries(store, "vote")[:100] == votes[:100]
+
+
+@pytest.mark.parametrize("change", ["spans SET n = n + 1", "spans SET block = 99", "ids SET key = key + 1"])
+async def test_a_changed_index_is_damage_and_costs_nothing(store, change):
+    before = entries(store)
+    with closing(sqlite3.connect(store)) as db, db:
+        db.execute(f"UPDATE {change} WHERE key = (SELECT max(key) FROM {change.split()[0]})")
+    assert await started_or_mended(store.parents[1]) is None
+    assert entries(store) == before
+
+
 @pytest.mark.parametrize("letter", [b"x", b"\xff"])
 async def test_a_changed_name_in_the_schema_is_damage(store, letter):
-    overwrite(store, store.read_bytes().index(b"seq INTEGER NOT NULL"), letter)
+    overwrite(store, store.read_bytes().index(b"total INTEGER NOT NULL"), letter)
     assert await started_or_mended(store.parents[1]) is None
     assert await started_or_mended(store.parents[1])
 
@@ -184,24 +212,33 @@ def test_a_store_that_could_not_be_made_is_not_taken_for_a_damaged_one(tmp_path,
     Store(tmp_path / "new.sqlite").close()
 
 
-async def test_a_large_store_is_checked_while_its_node_runs(store, monkeypatch):
+@pytest.fixture
+def long_store(tmp_path):
+    """A node starts without reading its first block of votes."""
+    write_history(tmp_path / "data", 3000)
+    return DataFolder(tmp_path / "data").last_store()
+
+
+async def test_a_large_store_is_checked_while_its_node_runs(long_store, monkeypatch):
     monkeypatch.setattr(recovery, "QUICK_CHECK_BYTES", 0)
-    change_byte(store, entries(store, "type = 'vote'")[0], 5)
-    async with launch(options(store.parents[1])) as node:
+    change_byte(long_store, entries(long_store, "vote")[0], 5)
+    async with launch(options(long_store.parents[1])) as node:
         assert isinstance(await node.failure, DamagedStore)
 
 
-def test_a_node_mends_damage_that_it_meets_in_play_and_goes_on_at_the_same_address(start_node, store):
+def test_a_node_mends_damage_that_it_meets_in_play_and_goes_on_at_the_same_address(start_node, long_store):
+    second = entry_id(entries(long_store, "vote")[1]).hex()
     node = start_node("data")
     node.call("chat/say", text="before")
-    with closing(sqlite3.connect(store)) as db, db:
-        db.execute("UPDATE entries SET checksum = 1 WHERE type = 'vote'")
+    with closing(sqlite3.connect(long_store)) as db, db:
+        first = "SELECT min(id) << 12 FROM blocks WHERE type = 'vote'"
+        db.execute(f"UPDATE parts SET id = -id WHERE id = ({first})")
 
     def votes():
         with suppress(Exception):  # First it is refused, and for a moment nothing listens.
-            return node.call("getVotesAfterVote")
+            return node.call("getVotesAfterVote", vote=second)
 
-    assert len(wait_until(votes)) == 10
+    assert len(wait_until(votes)) == 2998
     assert [line["text"] for line in node.call("chat/getMessages")] == ["before"]
     assert "Traceback" not in node.log.read_text() and "The damaged file is now" in node.log.read_text()
 
@@ -214,9 +251,11 @@ def test_export_mends_a_store_of_format_1_and_writes_a_file_that_verifies(tmp_pa
 
     folder = shutil.copytree(FORMAT_1, tmp_path / "data")
     store = DataFolder(folder).last_store()
-    with closing(Store(store)) as opened:
-        game = opened.setting("game")
-    vote = next(raw for raw in entries(store, "type = 'vote'") if game in raw)
+    with closing(
+        Store(old := shutil.copytree(folder, tmp_path / "copy") / store.relative_to(folder))
+    ) as copy:
+        game = copy.setting("game")
+    vote = next(raw for raw in entries(old, "vote") if game in raw)
     change_byte(store, vote, 5)
     exported = command("export", "--data-dir", folder, "--out", tmp_path / "game.pong", "--offline")
     assert "is damaged: an entry's bytes have changed" in exported.stderr

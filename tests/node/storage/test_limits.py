@@ -10,8 +10,8 @@ from node.dht import directory
 from node.net.link import Message
 from node.sim.cluster import Cluster, until
 from node.storage import quota, replica
+from node.storage.entries import StoredGame
 from node.storage.filing import MAX_PER_CELL
-from node.storage.store import StoredGame
 from node.sync import game_peers
 from tests.conftest import virtually
 from tests.node.sim.helpers import gather, link_many
