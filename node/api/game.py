@@ -140,7 +140,7 @@ class GameApi:
 
     def key_down(self, seat_id: str, move: object, *, follows: bool = False) -> Future[Any]:
         """A held move or a single vote, whichever the rules make of a key."""
-        if isinstance(move, GoTo):
+        if type(move) is GoTo:
             return self._runner.seats.hold(seat_id, move)
         seats, checked = self._runner.seats, whole_number(move, "move", ABSTAIN, DOWN)
         if self.rules.live:

@@ -21,6 +21,7 @@ class Pacer:
         self._stride_ms = self._woken_turn = 0
         self._answer_timer: asyncio.Handle | None = None
         self._stopped = False
+        self._woken = False  # Since the last tick. A crowd's further inputs then need not read the clock.
 
     @property
     def resting(self) -> bool:
@@ -32,8 +33,11 @@ class Pacer:
 
     def wake(self) -> None:
         """Tick now, unless that was already done in this turn: then the next turn is soon enough."""
+        if self._woken:
+            return
         now, turn_ms = self._clock.now(), self.turn_ms
         if not self._stopped and self._ticker.between_ticks(now):
+            self._woken = True
             if self.resting or now // turn_ms != self._woken_turn:
                 self._woken_turn, self._stride_ms = now // turn_ms, turn_ms
                 self._ticker.schedule(now, 0)
@@ -43,6 +47,7 @@ class Pacer:
 
     def plan(self, now: int, every_ms: int | None) -> None:
         """Tick about so often; None is rest."""
+        self._woken = False
         if every_ms is None:
             self._stride_ms = 0
             return self._ticker.schedule(now, RESTING_TICK_MS)

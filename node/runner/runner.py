@@ -86,7 +86,7 @@ class Runner:
         self.roster = Roster(signer.agent, self.moment, self.peers.online)
         self.peers.on_met = self.roster.recall
         self._signers = [VoteSigner(game, team, signer, self.moment, fills) for team in (LEFT, RIGHT)]
-        self.seats = Seats(self.game, self.roster, self._signers, self.queue, self._emit, side)
+        self.seats = Seats(self.game, self.moment, self.roster, self._signers, self.queue, self._emit, side)
         self.bots = BotSeats(self.seats, network.random)
         self._balancer = Balancer(self.roster, self.seats)
         self.show = Show(game, self.game, signer, self.seats, self.queue, self.peers, self._store)

@@ -5,7 +5,7 @@ or removing it, takes no place, so it is never Busy and displaces nothing.
 """
 
 from asyncio import Future, get_running_loop
-from collections import OrderedDict
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from crdt.pong.sight import GoTo
 from crdt.pong.tallies import ABSTAIN, DOWN, UP
 from node.runner.action_queue import Action, ActionQueue
 from node.runner.game_state import GameState
+from node.runner.moment import Moment
 from node.runner.phase import Phase, stage_of
 from node.runner.readiness import Readiness
 from node.runner.roster import Counts, Roster
@@ -29,12 +30,15 @@ from zomes.api.game import OWNER, Person, SeatKind
 
 LEAVE_COOLDOWN_MS = 1000
 MAX_SITTING_OUT = 1000
+IDLE_CHECKS_AT_ONCE = 500
+"""So that a crowd which stops playing all at once does not stall the node."""
 
 
 class Seats:
     def __init__(
         self,
         game: Callable[[], GameState],
+        moment: Moment,
         roster: Roster,
         signers: list[VoteSigner],
         queue: ActionQueue,
@@ -44,12 +48,13 @@ class Seats:
         """Given a `side`, everyone but the bot that fills an empty one sits there for good."""
         self.side = side
         self._game = game
+        self._moment = moment
         self._roster = roster
         self._signers = signers
         self._queue = queue
         self._emit = emit
         self._seats: dict[str, Seat] = {}
-        self._by_input: OrderedDict[str, Seat] = OrderedDict()  # Those not idle, least recent first.
+        self._unchecked: deque[str] = deque()  # For idleness, in this round of the seats.
         self.teams = [signer.seats for signer in signers]
         if side is not None:
             self.teams[side].fixed = True
@@ -58,6 +63,7 @@ class Seats:
         self.switching: dict[str, Seat] = {}
         """Those who have asked to change sides, in that order."""
         self.on_owner_input: Callable[[], None] = lambda: None
+        self.on_change: Callable[[str], None] = lambda seat_id: None
         self.paused = False
         self._excused_ms = 0
         self.opens_ms = 0
@@ -140,7 +146,7 @@ class Seats:
 
     def hold(self, seat_id: str, move: int | GoTo | None) -> Future[None]:
         """Vote for a move, or towards a place, in every turn until the next command; None falls silent."""
-        if move is not None and not isinstance(move, GoTo):
+        if move is not None and type(move) is not GoTo:
             whole_number(move, "move", ABSTAIN, DOWN)
         if self._queue.lets_through(seat_id):
             self._hold(seat_id, move)
@@ -191,7 +197,6 @@ class Seats:
 
         def rest(seat: Seat) -> None:
             if not (unless_input_ms and 0 <= self._game().now - seat.input_ms < unless_input_ms):
-                self._by_input.pop(seat_id, None)
                 self._change(seat, idle=True)
 
         return self._apply(seat_id, rest)
@@ -199,9 +204,12 @@ class Seats:
     def rest_the_idle(self, game: GameState) -> None:
         if self.paused or -MAX_COUNTDOWN_MS <= game.now - self._excused_ms < game.rules.idle_ms:
             return
-        while self._by_input:
-            if (seat := next(iter(self._by_input.values()))).input_ms >= game.now - game.rules.idle_ms:
-                return
+        unchecked = self._unchecked = self._unchecked or deque(self._seats)
+        active_since = game.now - game.rules.idle_ms
+        for _ in range(min(len(unchecked), IDLE_CHECKS_AT_ONCE)):
+            seat = self._seats.get(unchecked.popleft())
+            if seat is None or seat.input_ms >= active_since or seat.person.idle:
+                continue
             if seat.held in (UP, DOWN) and not seat.target:  # A key that stays down is input too.
                 self._note_input(seat)
             else:
@@ -236,6 +244,7 @@ class Seats:
             old.remove(seat)
             seat.person = seat.person._replace(team=new.team, switching=False)
             new.add(seat)
+            self.on_change(seat_id)
             if self.switching.pop(seat_id, None):
                 joined = [membership.joined for _, membership in self._roster.present]
                 seat.joined_ms = max(min([seat.joined_ms, *joined]) - 1, 0)
@@ -286,8 +295,7 @@ class Seats:
         self.sitting_out.pop(person.id, None)
         seat = self._seats[person.id] = Seat(person, now, now)
         self.teams[person.team].add(seat)
-        if not person.idle:
-            self._by_input[person.id] = seat
+        self.on_change(person.id)
         self._emit(Join(person.side, person.kind.value, person.name))
         return seat
 
@@ -295,12 +303,13 @@ class Seats:
         person = seat.person
         self.teams[person.team].remove(seat)
         del self._seats[person.id]
-        self._by_input.pop(person.id, None)
         self.switching.pop(person.id, None)
+        self.on_change(person.id)
         self._emit(Leave(person.side, person.kind.value, person.name))
 
     def _change(self, seat: Seat, **changes: Any) -> None:
         self.teams[seat.person.team].change(seat, seat.person._replace(**changes))
+        self.on_change(seat.person.id)
 
     def _hold(self, seat_id: str, move: int | GoTo | None) -> None:
         seat = self._require(seat_id)
@@ -309,12 +318,10 @@ class Seats:
         self.teams[seat.person.team].hold(seat, move)
 
     def _note_input(self, seat: Seat) -> None:
-        seat_id, seat.input_ms = seat.person.id, self._game().now
+        seat.input_ms = self._moment.now
         if seat.person.idle:
             self._change(seat, idle=False)
-        self._by_input[seat_id] = seat
-        self._by_input.move_to_end(seat_id)
-        if seat_id == OWNER:
+        if seat.person.id == OWNER:
             self.on_owner_input()
 
     def _check_room(self, team: int) -> None:

@@ -6,7 +6,6 @@ import json
 import logging
 import socket
 import sys
-import weakref
 from contextlib import ExitStack
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -20,6 +19,7 @@ from tests.ui.harness import LOOPBACK, Client, until
 from ui.web.guests.guest_url import GuestUrl
 from ui.web.server.capacity import make_room
 from ui.web.stream import channel, presence
+from ui.web.stream.clients import SocketClient
 
 
 def link_of(host, client):
@@ -33,7 +33,7 @@ async def test_a_reset_and_a_stalled_phone_cost_the_others_nothing_and_both_rejo
     stalled_link = link_of(host, stalled)
     stalled.socket._conn.transport.pause_reading()
     sent = 0
-    while stalled_link.ready():
+    while stalled_link.ready:
         if sent == 3:
             reset.socket._conn.transport.abort()
         host.channel.view.events.add("pong/filler", {"number": sent, "padding": "x" * 3000})
@@ -74,12 +74,14 @@ async def test_a_silent_phones_vote_lapses_then_its_seat_rests_then_is_freed(ven
 
 async def test_a_vanished_phones_connection_is_freed_without_the_collector(venue):
     host = await venue.host()
-    phone = await host.guest("Kofi")
-    connection = weakref.ref(link_of(host, phone)._socket)
+    gc.collect()
     gc.disable()
     venue.stack.callback(gc.enable)
+    gc.freeze()  # What earlier tests have left is then not listed.
+    venue.stack.callback(gc.unfreeze)
+    phone = await host.guest("Kofi")
     phone.socket._conn.transport.abort()
-    await until(lambda: connection() is None)
+    await until(lambda: not {SocketClient, aiohttp.web.Request} & set(map(type, gc.get_objects())))
 
 
 async def test_thirty_phones_on_three_nodes_all_count_and_a_refused_one_is_told_why(venue):

@@ -1,7 +1,7 @@
 """The game that a zome function is called in, and the people who play it."""
 
 from asyncio import Future
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from typing import NamedTuple, Protocol
 
@@ -44,7 +44,8 @@ class SeatCommands(Protocol):
     """Each is queued. It raises Refusal, at once or through its future; node/runner/seats.py has more."""
 
     sitting_out: dict[str, None]
-
+    on_change: Callable[[str], None]
+    """Gets a seat's id whenever `person` would give something new for it."""
     side: int | None
     """The team on which everyone at this node plays, if there is one."""
 

@@ -143,6 +143,8 @@ class Room:
         return self._cookies.dumps([guest_id, name])
 
     def guest_from(self, cookie: str) -> tuple[str, str] | None:
+        if not cookie:  # The library's refusal is slow, and leaves a cycle that holds the request.
+            return None
         try:
             guest_id, name = self._cookies.loads(cookie)
         except (BadData, UnicodeError):

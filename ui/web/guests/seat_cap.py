@@ -1,7 +1,6 @@
 """On a local network each phone has an address of its own, so one address needs only a few seats."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from ipaddress import ip_address
 
 from ui.web.guests.host_settings import Room
@@ -25,9 +24,8 @@ def _is_one_device(address: str) -> bool:
 class SeatCap:
     """One game's seats by address."""
 
-    def __init__(self, room: Room, seated: Callable[[Viewer], bool]) -> None:
+    def __init__(self, room: Room) -> None:
         self._room = room
-        self._seated = seated
         self._holders: defaultdict[str, set[Viewer]] = defaultdict(set)
         self._address_of: dict[Viewer, str] = {}
 
@@ -36,7 +34,7 @@ class SeatCap:
         address = viewer.address
         if self._room.proxied or not address or not _is_one_device(address):
             return None
-        if self._address_of.get(viewer) == address and self._seated(viewer):
+        if self._address_of.get(viewer) == address and viewer.seated:
             return None
         self.release(viewer)
         absent = self._make_way(address) if self._room.settings.cap_seats else None
@@ -51,7 +49,7 @@ class SeatCap:
                 del self._holders[address]
 
     def _make_way(self, address: str) -> Viewer | None:
-        for unseated in [holder for holder in self._holders[address] if not self._seated(holder)]:
+        for unseated in [holder for holder in self._holders[address] if not holder.seated]:
             self.release(unseated)
         if len(self._holders[address]) < SEATS_PER_ADDRESS:
             return None

@@ -63,7 +63,7 @@ async def list_guests(
         {
             "id": guest.id,
             "name": guest.name,
-            "team": channel.view.side_of(guest),
+            "team": guest.side,
             "tag": _tag(guest),
             "online": bool(guest.clients),
             "secondsHere": int(now - guest.came),

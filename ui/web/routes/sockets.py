@@ -3,7 +3,7 @@
 import logging
 from time import monotonic
 
-from aiohttp import WSMsgType, web
+from aiohttp import web
 
 from ui.web.routes.typed import described
 from ui.web.server import assets
@@ -12,6 +12,8 @@ from ui.web.stream import commands
 from ui.web.stream.channel import Channel
 from ui.web.stream.clients import Client, SocketClient, Viewer
 from ui.web.stream.frames import MAX_FRAME_BYTES, Json, json_reply, reply
+from ui.web.stream.page_socket import PageSocket
+from ui.web.stream.websocket import Handshake
 from zomes.api.errors import Refusal, bad_request
 from zomes.api.game import OWNER, SeatKind
 
@@ -47,10 +49,10 @@ def _moderates(request: web.Request, viewer: Viewer) -> bool:
     return viewer.kind is None and request.app[LISTENER].moderates(request)
 
 
-def _make_place(request: web.Request, channel: Channel, viewer: Viewer) -> None:
+def _make_place(request: web.Request, viewer: Viewer) -> None:
     listener = request.app[LISTENER]
     if not (listener.owners or _moderates(request, viewer)):
-        listener.app.places.find(channel, viewer)
+        listener.app.places.find(viewer)
         viewer.address = listener.address_of(request)
 
 
@@ -95,44 +97,23 @@ async def websocket(request: web.Request) -> web.StreamResponse:
     if not owners:
         _note_lost_upgrade(request)
     added = await _ask_scripts(request, channel, viewer)
-    _make_place(request, channel, viewer)
-    socket = web.WebSocketResponse(
-        timeout=1, autoping=False, compress=False, max_msg_size=MAX_FRAME_BYTES + 1
-    )
-    await socket.prepare(request)
-    if (transport := request.transport) is None:
-        return socket
+    _make_place(request, viewer)
+    handshake = Handshake()
+    transport = await handshake.take_connection(request)
+    moderates, compact = _moderates(request, viewer), "compact" in request.query
     client = SocketClient(
-        viewer,
-        owners,
-        monotonic(),
-        socket,
-        transport,
-        moderates=_moderates(request, viewer),
-        compact="compact" in request.query,
+        viewer, owners, monotonic(), transport, app.writes, moderates=moderates, compact=compact
     )
+    transport.set_protocol(PageSocket(app.hooks, channel, client, app.forget_socket))
     app.sockets.add(transport)
     try:
         channel.open(client, seq, request.query.get("sent"), added)
-        while not client.closed:
-            kind, data, _ = await socket.receive()
-            if kind is WSMsgType.TEXT or kind is WSMsgType.BINARY:
-                commands.handle(app.hooks, channel, client, data)
-            elif kind is not WSMsgType.PING and kind is not WSMsgType.PONG:
-                break
-            elif commands.admit(channel, client) and kind is WSMsgType.PING:
-                client.pong(bytes(data))
     except Refusal as refusal:
         channel.drop(client, refusal)
-    finally:
+    except Exception:
         channel.drop(client)
-        app.sockets.discard(transport)
-        app.collector.departures += 1
-    await socket.close()
-    if error := socket.exception():
-        # Its traceback holds the socket that holds it, and a crowd's frozen cycles are seldom collected.
-        error.__traceback__ = error.__context__ = None
-    return socket
+        raise
+    return handshake
 
 
 def _polling_client(viewer: Viewer) -> Client | None:
@@ -144,7 +125,7 @@ def _polling_client(viewer: Viewer) -> Client | None:
 
 async def _opened(request: web.Request, channel: Channel, viewer: Viewer) -> Client:
     added = await _ask_scripts(request, channel, viewer)
-    _make_place(request, channel, viewer)
+    _make_place(request, viewer)
     client = _client(request, viewer)
     channel.open(client, _seq(request), request.query.get("sent"), added)
     return client

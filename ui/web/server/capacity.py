@@ -8,6 +8,7 @@ SPARE_FILES = 64
 """For the store, the UDP socket and the owner's pages."""
 LOADING_SHARE = 0.1
 """Of the files left, the part kept for phones that are still fetching the page."""
+MOST_LOADING_FILES = 1500
 FEW_GUESTS = 2000
 """With room for no more than this, open files are scarce."""
 CROWD = 200
@@ -19,12 +20,13 @@ COLLECT_AFTER_GROWTH = 20_000
 
 def make_room() -> int:
     """Raises the open-file limit as far as allowed, and returns how many guests then fit."""
-    return max(1, int((_raise_file_limit() - SPARE_FILES) * (1 - LOADING_SHARE)))
+    files = _raise_file_limit() - SPARE_FILES
+    return max(1, int(files * (1 - LOADING_SHARE)), files - MOST_LOADING_FILES)
 
 
 def most_connections(guests: int) -> int:
     """How many a listener may have, with those that are still fetching the page."""
-    return int(guests / (1 - LOADING_SHARE))
+    return min(int(guests / (1 - LOADING_SHARE)), guests + MOST_LOADING_FILES)
 
 
 if sys.platform == "win32":

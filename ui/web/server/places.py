@@ -20,13 +20,13 @@ class Places:
         self._channels = channels
         self._none_until = {False: 0.0, True: 0.0}
 
-    def find(self, channel: Channel, viewer: Viewer) -> None:
+    def find(self, viewer: Viewer) -> None:
         """Makes a place for another of the viewer's pages, or raises Refusal."""
         room, now = self._room, monotonic()
         if room.connected < room.capacity + bool(viewer.clients):
             return
         full = Refusal("Full", f"This room is full: {room.capacity} guests fit. Try again later.")
-        seated = channel.presence.is_seated(viewer)
+        seated = viewer.seated
         # A spectator who has just made way must not push out the next.
         if not (seated or (viewer.is_guest and not viewer.remembered)) or now < self._none_until[seated]:
             raise full
@@ -40,6 +40,6 @@ class Places:
         for channel in self._channels:
             for client in channel.clients:
                 viewer = client.viewer
-                watches = not channel.presence.is_seated(viewer) and viewer.came <= watching_since
+                watches = not viewer.seated and viewer.came <= watching_since
                 if not client.hosts and (watches or viewer.kind is None or client is not viewer.clients[-1]):
                     yield channel, client

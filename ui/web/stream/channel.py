@@ -111,20 +111,16 @@ class Channel:
 
     def flush(self, client: Client, aid: int | None = None) -> None:
         """Send a client what it lacks. An `aid` forces a frame."""
-        view, shown = self.view, client.shown
+        view = self.view
         if client.seq != view.events.seq and (events := view.unsent_events(client)):
             client.send(*events)
-        if client.compact and (diff := view.compact_diff(client, aid)) is not None:
-            if diff:
-                client.send_binary(diff)
-            return
+        if client.compact and (diff := view.compact_diff(client, aid)):
+            return client.write(diff)
         members = view.changes(client)
         if aid is not None:
             client.send(b'{"event":"pong/diff","data":{%b},"aid":%d}' % (members, aid))
         elif members:
             client.send(b'{"event":"pong/diff","data":{%b}}' % members)
-        if shown is not client.shown:
-            self.presence.note(client.viewer)
 
     def _add(self, client: Client) -> None:
         viewer = client.viewer
@@ -154,7 +150,7 @@ class Channel:
 
     def _resume(self, client: Client, sent: str | None, missed: int) -> Json:
         viewer, game = client.viewer, self.game
-        team, scene = self.view.side_of(viewer), game.scene() if game.found else None
+        team, scene = viewer.side, game.scene() if game.found else None
         me = shown_id(self.node.agent, viewer.id)
         others = [player["name"] for player in self.view.roster.get(team or "", []) if player["id"] != me]
         return {
@@ -199,7 +195,7 @@ class Channel:
 
     def _visit(self, clients: Iterable[Client], now: float) -> None:
         for client in clients:
-            if client.ready():
+            if client.ready:
                 self.flush(client)
             if now - client.heard > PING_AFTER_S:
                 self._mind_silence(client, now)

@@ -1,18 +1,15 @@
 """A viewer is a person in one game; a client is one of their open pages."""
 
 import asyncio
-import struct
 from time import monotonic
 
-from aiohttp import WSCloseCode, WSMsgType, web
+from aiohttp import WSCloseCode
 
 from node.rate_limit import RateLimit
+from ui.web.stream.websocket import CLOSE, PING, wire
 from zomes.api.game import GoTo, Person, SeatKind
 
 MAX_UNSENT_BYTES = 64 * 1024
-FINAL = 0x80
-PING = bytes([FINAL | WSMsgType.PING, 0])
-BINARY = WSMsgType.BINARY.value
 
 
 def audience(*, hosts: bool, screen: bool) -> int:
@@ -23,7 +20,7 @@ def audience(*, hosts: bool, screen: bool) -> int:
 class Viewer:
     __slots__ = (
         *("address", "aid", "came", "chats", "frames", "hints", "id", "joining", "kind"),
-        *("last_command", "clients", "name", "remembered", "seq"),
+        *("last_command", "clients", "name", "person", "remembered", "seq"),
     )
 
     def __init__(self, seat_id: str, name: str, kind: SeatKind | None) -> None:
@@ -31,6 +28,8 @@ class Viewer:
         self.name = name
         self.kind = kind
         """None for a projector, which can only watch."""
+        self.person: Person | None = None
+        """Whoever has its seat, as `Presence` keeps it. Asking for each frame would cost a crowd dearly."""
         self.clients: list[Client] = []
         self.came = monotonic()
         self.address = ""
@@ -50,13 +49,22 @@ class Viewer:
     def is_guest(self) -> bool:
         return self.kind is SeatKind.GUEST
 
+    @property
+    def side(self) -> str | None:
+        return self.person.side if self.person else None
+
+    @property
+    def seated(self) -> bool:
+        """Or about to be."""
+        return bool(self.person or self.joining)
+
 
 class Client:
     """A page that polls: what it is sent waits in `outbox` for the reply."""
 
     __slots__ = (
         *("audience", "away", "closed", "compact", "heard", "hosts", "lapsed", "move", "outbox"),
-        *("owners", "pinged", "seq", "shown", "version", "viewer"),
+        *("owners", "pinged", "ready", "seq", "served", "shown", "version", "viewer"),
     )
 
     def __init__(self, viewer: Viewer, owners: bool, now: float, *, moderates: bool = False) -> None:
@@ -68,22 +76,22 @@ class Client:
         self.compact = False
         """Whether it asked for the motion in binary frames."""
         self.heard = self.pinged = now
+        self.served: float | None = None
+        """When it last got the state; None unless it takes turns with other phones."""
         self.version = self.seq = 0
         self.shown: Person | str | None = None
         """What its own block was last made from: the seat's person, or a spectator's name."""
         self.move: int | GoTo | None = None
         self.away = self.lapsed = self.closed = False
         self.outbox: list[bytes] = []
-
-    def ready(self) -> bool:
+        self.ready = False
         """Whether frames that it did not ask for can be sent now."""
-        return False
 
     def send(self, *frames: bytes) -> None:
         self.outbox += frames
 
-    def send_binary(self, payload: bytes) -> None:
-        raise NotImplementedError("Only a socket can be compact.")
+    def write(self, data: bytes) -> None:
+        raise NotImplementedError("Only a socket takes frames as they are on the wire.")
 
     def ping(self) -> None:
         """Polling is its own sign of life."""
@@ -92,65 +100,74 @@ class Client:
         self.closed = True
 
 
-class SocketClient(Client):
-    """Writes straight to the transport. aiohttp's sends would wait for a phone that has stopped reading."""
+class WriteBatch:
+    """Writes to sockets together, after the loop's pass. Taking turns with Python slows the kernel too."""
 
-    __slots__ = ("_socket", "_transport")
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._clients: list[SocketClient] = []
+
+    def add(self, client: "SocketClient") -> None:
+        if not self._clients:
+            self._loop.call_soon(self._write)
+        self._clients.append(client)
+
+    def _write(self) -> None:
+        clients, self._clients = self._clients, []
+        for client in clients:
+            client.write_now()
+
+
+class SocketClient(Client):
+    """Never waits for a phone that has stopped reading."""
+
+    __slots__ = ("_batch", "_unwritten", "transport")
 
     def __init__(
         self,
         viewer: Viewer,
         owners: bool,
         now: float,
-        socket: web.WebSocketResponse,
         transport: asyncio.Transport,
+        batch: WriteBatch,
         *,
         moderates: bool,
         compact: bool,
     ) -> None:
         super().__init__(viewer, owners, now, moderates=moderates)
-        self.compact = compact
-        self._socket = socket
-        self._transport = transport
-
-    def ready(self) -> bool:
-        return not self._transport.get_write_buffer_size()
+        self.compact, self.ready = compact, True
+        self.transport = transport
+        self._batch = batch
+        self._unwritten = b""
 
     def send(self, *frames: bytes) -> None:
-        self._write(_wire(frames[0]) if len(frames) == 1 else b"".join(map(_wire, frames)))
-
-    def send_binary(self, payload: bytes) -> None:
-        self._write(_wire(payload, BINARY))
+        self.write(b"".join(map(wire, frames)))
 
     def ping(self) -> None:
-        self._write(PING)
-
-    def pong(self, payload: bytes) -> None:
-        self._write(_wire(payload, WSMsgType.PONG))
+        self.write(wire(b"", PING))
 
     def close(self, code: int = WSCloseCode.GOING_AWAY) -> None:
-        self._write(_wire(code.to_bytes(2), WSMsgType.CLOSE))
+        self.write(wire(code.to_bytes(2), CLOSE))
+        self.write_now()
         self.closed = True
-        if self._transport.get_write_buffer_size():
-            self._transport.abort()
+        if self.transport.get_write_buffer_size():
+            self.transport.abort()
         else:
-            self._transport.close()
+            self.transport.close()
 
-    def _write(self, data: bytes) -> None:
-        transport = self._transport
-        if transport.is_closing() or self._socket.closed:
+    def write(self, data: bytes) -> None:
+        """All that a page is sent in one pass shares a packet, which costs far more than its bytes do."""
+        if not self._unwritten:
+            self._batch.add(self)
+        elif len(self._unwritten) > MAX_UNSENT_BYTES:
+            self.write_now()
+        self._unwritten += data
+
+    def write_now(self) -> None:
+        transport, data, self._unwritten = self.transport, self._unwritten, b""
+        if transport.is_closing():
             return
-        if transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
+        if not self.ready and transport.get_write_buffer_size() > MAX_UNSENT_BYTES:
             transport.abort()
         else:
             transport.write(data)
-
-
-def _wire(payload: bytes, opcode: int = WSMsgType.TEXT.value) -> bytes:
-    """One unmasked, unfragmented frame (RFC 6455, section 5.2)."""
-    size = len(payload)
-    if size < 126:
-        return struct.pack("!BB", FINAL | opcode, size) + payload
-    if size < 1 << 16:
-        return struct.pack("!BBH", FINAL | opcode, 126, size) + payload
-    return struct.pack("!BBQ", FINAL | opcode, 127, size) + payload

@@ -59,7 +59,7 @@ def handle(hooks: Hooks, channel: Channel, client: Client, text: str | bytes) ->
             raise Refusal("RateLimited", "Too many commands; slow down.")
         if viewer.kind is None and command is not PING:
             raise Refusal("Spectator", "A projector only watches. Open the game's own page to play.")
-        if not (command.spectators or viewer.joining or channel.game.seats.person(viewer.id)):
+        if not (command.spectators or viewer.person or viewer.joining):
             raise Refusal("NotRegistered", "Spectators can join and chat. Join first to do that.")
         if data is not None and type(data) is not dict:
             raise bad_request("data must be a JSON object.")
@@ -137,7 +137,7 @@ def _away(channel: Channel, client: Client, _: Json) -> None:
 
 
 def _hint(channel: Channel, client: Client, data: Json) -> None:
-    seat, now = channel.game.seats.person(client.viewer.id), monotonic()
+    seat, now = client.viewer.person, monotonic()
     if seat is None:
         raise Refusal("NotRegistered", "Only a seated player can give a hint.")
     if not (client.viewer.hints.take(now) and channel.hints[seat.side].take(now)):

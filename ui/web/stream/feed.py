@@ -12,6 +12,7 @@ import orjson
 
 from ui.web.stream import compact
 from ui.web.stream.frames import Json, frame
+from ui.web.stream.websocket import BINARY, wire
 
 MAX_EVENTS = 256
 
@@ -28,6 +29,7 @@ class StateBlocks:
         """The compact frame; empty until the game is found."""
         self._beyond_motion: dict[str, int] = {}  # When each block last changed in a way that it cannot tell.
         self._rest_since: dict[int, bytes] = {}
+        self._compact_since: dict[int, bytes] = {}
 
     def publish(self, blocks: Mapping[str, object]) -> None:
         changed = [name for name in blocks if name not in self._values or self._values[name] != blocks[name]]
@@ -36,6 +38,7 @@ class StateBlocks:
         self.version += 1
         self._since.clear()
         self._rest_since.clear()
+        self._compact_since = {self.version: b""}
         for name in changed:
             if not compact.carries(name, self._values.get(name), blocks[name]):
                 self._beyond_motion[name] = self.version
@@ -58,6 +61,17 @@ class StateBlocks:
             names = [name for name, changed in self._beyond_motion.items() if changed > version]
             members = self._rest_since[version] = b",".join([self._encoded[name][1] for name in names])
         return members
+
+    def compact_since(self, version: int) -> bytes:
+        """A binary frame, as on the wire; empty if nothing has changed."""
+        data = self._compact_since.get(version)
+        if data is None:
+            data = self.compact_answer(version, 0) if self.rest_since(version) else wire(self.motion, BINARY)
+            self._compact_since[version] = data
+        return data
+
+    def compact_answer(self, version: int, aid: int) -> bytes:
+        return wire(self.motion + compact.AID.pack(aid) + self.rest_since(version), BINARY)
 
 
 class LoggedEvent(NamedTuple):

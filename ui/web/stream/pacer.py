@@ -4,54 +4,60 @@ A small room gets every turn. As it grows each phone gets fewer frames, so that 
 few and an acknowledgement never waits long. An acknowledgement brings the state too, and counts as a frame.
 """
 
-from collections import OrderedDict
-from itertools import islice
+from collections import deque
+from itertools import repeat
 
 from ui.web.stream.clients import Client
 
 FRAMES_PER_S = 4000
 """For the whole room, until that leaves each phone too few."""
-FEWEST_FRAMES_PER_S = 4.2
-LONGEST_WAIT_S = 0.24
+FEWEST_FRAMES_PER_S = 4.1
+LONGEST_WAIT_S = 0.25
 """With a tick on top, this is still less than a page will guess the ball's way for."""
 AT_ONCE = 200
 
 
 class Pacer:
     def __init__(self) -> None:
-        self._served: OrderedDict[Client, float] = OrderedDict()
+        self._size = 0
+        self._line: deque[tuple[Client, float]] = deque()
+        """Oldest first. A place whose time is not the client's `served` was given up for a later one."""
         self._owed = 0.0
 
     def __len__(self) -> int:
-        return len(self._served)
+        return self._size
 
     def add(self, client: Client, now: float) -> None:
-        self._served[client] = now
+        self._size += 1
+        client.served = now
+        self._line.append((client, now))
 
     def discard(self, client: Client) -> None:
-        self._served.pop(client, None)
+        self._size -= client.served is not None
+        client.served = None
+        if not self._size:
+            self._line.clear()
 
     def acknowledged(self, client: Client, now: float) -> None:
-        served = self._served
-        if client in served:
-            served[client] = now
-            served.move_to_end(client)
+        if client.served is not None and client.served < now:
+            client.served = now
+            self._line.append((client, now))
             self._owed -= 1
 
     def accrue(self, seconds: float) -> None:
-        size = len(self._served)
+        size = self._size
         self._owed = min(max(self._owed + seconds * max(FRAMES_PER_S, size * FEWEST_FRAMES_PER_S), 0), size)
 
     def take(self, now: float) -> list[Client]:
         """Those to serve now. If there are AT_ONCE of them, more may be due."""
-        served, owed, overdue, due = self._served, self._owed, now - LONGEST_WAIT_S, []
-        for client, when in islice(served.items(), AT_ONCE):
-            if owed <= 0 and when > overdue:
-                break
-            owed -= 1
-            due.append(client)
-        for client in due:
-            served[client] = now
-            served.move_to_end(client)
+        line, overdue, owed = self._line, now - LONGEST_WAIT_S, self._owed
+        due: list[Client] = []
+        while line and len(due) < AT_ONCE and (owed > 0 or line[0][1] <= overdue):
+            client, when = line.popleft()
+            if client.served == when:
+                client.served = now
+                due.append(client)
+                owed -= 1
+        line.extend(zip(due, repeat(now)))
         self._owed = owed
         return due

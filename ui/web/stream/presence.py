@@ -37,12 +37,13 @@ class Presence:
         self._seats = game.seats
         self.saved = SavedSeats(node, game.id.hex())
         self._sitting_out = SavedSittingOut(node, game)
-        self._cap = SeatCap(room, self.is_seated)
+        self._cap = SeatCap(room)
         self.viewers: dict[str, Viewer] = {}
         # Each in the order of its deadlines, which are the values.
         self._fading: OrderedDict[Viewer, float] = OrderedDict()
         self._absent_seated: OrderedDict[Viewer, float] = OrderedDict()
         self._absent_watching: OrderedDict[Viewer, float] = OrderedDict()
+        self._seats.on_change = self._follow_seat
         for person in self.saved.seats():
             self.reserve(person)
 
@@ -50,13 +51,11 @@ class Presence:
     def busy(self) -> bool:
         return bool(self._fading)
 
-    def is_seated(self, viewer: Viewer) -> bool:
-        return bool(viewer.joining or self._seats.person(viewer.id))
-
     def viewer(self, seat_id: str, name: str, kind: SeatKind) -> Viewer:
         viewer = self.viewers.get(seat_id)
         if viewer is None:
             viewer = self.viewers[seat_id] = Viewer(seat_id, name, kind)
+            viewer.person = self._seats.person(seat_id)
             self._mark_absent(viewer)
         elif viewer.name != name:
             viewer.name = name
@@ -71,25 +70,28 @@ class Presence:
             self.saved.note(guest)
             self.viewer(guest.id, guest.name, SeatKind.GUEST).seq = 0
 
-    def note(self, viewer: Viewer) -> None:
-        """Record a guest's seat as it is now; balancing may have moved it."""
-        if viewer.is_guest and (seat := self._seats.person(viewer.id)):
-            self.saved.note(seat)
+    def _follow_seat(self, seat_id: str) -> None:
+        person = self._seats.person(seat_id)
+        if viewer := self.viewers.get(seat_id):
+            viewer.person = person
+        if person and person.kind is SeatKind.GUEST:
+            self.saved.note(person)
 
     def arrive(self, client: Client) -> None:
         viewer = client.viewer
         viewer.clients.append(client)
+        if viewer.kind:  # It may have been forgotten while the scripts were asked about it.
+            self.viewers.setdefault(viewer.id, viewer)
         self._absent_seated.pop(viewer, None)
         self._absent_watching.pop(viewer, None)
         viewer.remembered = True
         try:
-            if self.is_seated(viewer):  # From before a restart, another game or another network.
+            if viewer.seated:  # From before a restart, another game or another network.
                 self._claim(viewer)
         except Refusal as refusal:
             client.send(frame("pong/error", describe(refusal)))
             self._seats.remove(viewer.id)
             self.saved.strike(viewer.id)
-        self.note(viewer)
 
     def depart(self, client: Client) -> None:
         viewer = client.viewer
@@ -101,13 +103,12 @@ class Presence:
 
     def join(self, client: Client) -> None:
         viewer = client.viewer
-        if self.is_seated(viewer):
+        if viewer.seated:
             return
         self._claim(viewer)
 
         def joined(_: object) -> None:
             viewer.joining = None
-            self.note(viewer)
             if not viewer.clients:
                 self._mark_absent(viewer)
 
@@ -193,7 +194,7 @@ class Presence:
         if viewer.id == OWNER or self.viewers.get(viewer.id) is not viewer:
             return
         self._absent_watching.pop(viewer, None)
-        seated = self._seats.person(viewer.id)
+        seated = viewer.person
         absent = self._absent_seated if seated else self._absent_watching
         _set_deadline(absent, viewer, KEEP_SEAT_S if seated else KEEP_SPECTATOR_S)
         if not seated and len(absent) > MAX_ABSENT:

@@ -12,7 +12,6 @@ from node.api.snapshots import Scene
 from node.rate_limit import RateLimit
 from ui.web.guests.host_settings import Room
 from ui.web.stream.clients import Client, Viewer, audience
-from ui.web.stream.compact import AID
 from ui.web.stream.feed import EventLog, StateBlocks
 from ui.web.stream.frames import Json
 from ui.web.stream.namesakes import Namesakes
@@ -47,7 +46,6 @@ class GameView:
         self._agent = node.agent
         self.show = ShowBlocks(node, game)
         self._room = room
-        self._person = game.seats.person
         self._blocks = [StateBlocks() for _ in range(4)]
         """By audience."""
         self.refreshed = self._roster_refreshed = self._name_leaves_from = 0.0
@@ -90,11 +88,7 @@ class GameView:
                 self._blocks[audience(hosts=hosts, screen=screen)].publish(shared | {"party": its_party})
 
     def name_of(self, viewer: Viewer) -> str:
-        return (self._person(viewer.id) or viewer).name
-
-    def side_of(self, viewer: Viewer) -> str | None:
-        person = self._person(viewer.id)
-        return person.side if person else None
+        return (viewer.person or viewer).name
 
     def state(self, client: Client) -> bytes:
         """The whole state, as a JSON object. It leaves the client's place in the feed alone."""
@@ -103,31 +97,29 @@ class GameView:
     def start(self, client: Client) -> bytes:
         """The `pong/state` frame, from which the client's diffs then follow."""
         client.version = self._blocks[client.audience].version
-        client.shown = self._person(client.viewer.id) or client.viewer.name
+        client.shown = client.viewer.person or client.viewer.name
         return b'{"event":"pong/state","data":%b,"seq":%d}' % (self.state(client), client.seq)
 
     def changes(self, client: Client) -> bytes:
         """The members of the client's next diff, which count as sent."""
         blocks, viewer = self._blocks[client.audience], client.viewer
         members, client.version = blocks.changed_since(client.version), blocks.version
-        if (shown := self._person(viewer.id) or viewer.name) is client.shown:
+        if (shown := viewer.person or viewer.name) is client.shown:
             return members
         client.shown, own = shown, self._own_block(viewer)
         return b"%b,%b" % (members, own) if members else own
 
-    def compact_diff(self, client: Client, aid: int | None) -> bytes | None:
-        """As `changes`, for a whole binary frame; empty if none is due. None if it must be JSON."""
+    def compact_diff(self, client: Client, aid: int | None) -> bytes:
+        """As `changes`, as a binary frame for the wire. It is empty if none is due, or if it must be JSON."""
         blocks, viewer, version = self._blocks[client.audience], client.viewer, client.version
-        if (self._person(viewer.id) or viewer.name) is not client.shown or not blocks.motion:
-            return None
-        if aid is None and version == blocks.version:
+        if (viewer.person or viewer.name) is not client.shown or not blocks.motion:
             return b""
-        client.version, rest = blocks.version, blocks.rest_since(version)
-        return blocks.motion + AID.pack(aid or 0) + rest if aid or rest else blocks.motion
+        client.version = blocks.version
+        return blocks.compact_since(version) if aid is None else blocks.compact_answer(version, aid)
 
     def missed_events(self, client: Client) -> tuple[bytes, ...]:
         safe = client.viewer.kind is None and not self._room.settings.show_text
-        return self.events.after(client.seq, self.side_of(client.viewer), safe)
+        return self.events.after(client.seq, client.viewer.side, safe)
 
     def unsent_events(self, client: Client) -> tuple[bytes, ...]:
         """They count as sent."""
@@ -192,13 +184,13 @@ class GameView:
     def _own_block(self, viewer: Viewer) -> bytes:
         if viewer.kind is None:
             return b'"you":null'
-        person = self._person(viewer.id)
+        person = viewer.person
         you = {
             "id": shown_id(self._agent, viewer.id),
             "name": self.name_of(viewer),
             "role": viewer.kind.value,
         }
-        seat = {"team": self.side_of(viewer), "idle": bool(person and person.idle)}
+        seat = {"team": viewer.side, "idle": bool(person and person.idle)}
         seat["switching"] = bool(person and person.switching)
         seat["sittingOut"] = viewer.id in self._game.seats.sitting_out
         return b'"you":' + orjson.dumps(you | seat)
