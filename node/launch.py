@@ -20,7 +20,9 @@ from node.node import Node
 from node.recovery import is_quick_to_check, keep_settings_safe, look_after
 from node.runner.action_queue import Action
 from node.runner.readiness import Readiness
+from node.storage.checkpoints import keep_checkpointing
 from node.storage.damage import naming_damage
+from node.storage.disk_space import watch_space
 from node.storage.folder import DataFolder
 from node.storage.full_check import check_all
 from node.storage.spare_settings import SettingsCopier
@@ -131,8 +133,7 @@ def _call_neighbours(node: Node, lan: "Lan") -> None:
 @asynccontextmanager
 async def launch(options: Options) -> AsyncIterator[Node]:
     async with AsyncExitStack() as stack:
-        options.folder.claim()
-        stack.callback(options.folder.release)
+        stack.enter_context(options.folder.claimed())
         key = options.folder.identity()
         sock = stack.enter_context(bind(socket.SOCK_DGRAM, options.listen, DEFAULT_UDP, "--listen"))
         local, bound_to_one = local_addresses(sock), only_host(sock) is not None
@@ -162,6 +163,8 @@ async def launch(options: Options) -> AsyncIterator[Node]:
                 raise Problem(refusal.message) from refusal
             options.folder.remember_store(path)
             look_after(node, path)
+            node.tasks.keep_running(keep_checkpointing, path, store.db)
+            node.tasks.keep_running(watch_space, path, store)
             if lan:
                 node.tasks.keep_running(_offer_on_lan, node, lan, password)
             if not bound_to_one:

@@ -1,7 +1,7 @@
 """One node: its parts wired together, and the games that it has open."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from nacl.signing import SigningKey
 
 from crdt.entry import Entry, game_of
-from crdt.pong.rules import Rules
+from crdt.pong.rules import LIVE, Rules
 from node.admission.gate import Gate
 from node.admission.members import NetworkMembers
 from node.admission.register import Register
@@ -175,6 +175,24 @@ class Node:
         if self.members.founder is None and not self.bootstrap.given:
             self.members.set_founder(self.agent)
         return self.open(found(self.host, rules, name).id, make_current=True)
+
+    async def delete(self, games: Collection[bytes]) -> None:
+        """A new game takes the current one's place. Raises Refusal, and then deletes none, or Problem."""
+        opened = [self.runners[game] for game in games if game in self.runners]
+        if busy := next((runner for runner in opened if runner.in_use), None):
+            raise Refusal(
+                "Busy",
+                f"Game {busy.id.hex()[:12]} has an open page, a guest or a bot, so nothing was deleted.",
+            )
+        if self._current in games:
+            founding = self.replica.get(self._current)
+            self.found(founding.content.rules if founding else LIVE)
+        if self.last_played in games:
+            self._note_played(self._current)
+        for runner in opened:
+            if runner.id in self.runners:
+                self._close_game(runner.id)
+        await self.replica.delete(games)
 
     def _people(self) -> Iterator[Person]:
         for runner in self.runners.values():

@@ -194,4 +194,4 @@ class GameApi:
             return advice
         if self._network.bootstrap.unanswered and runner.readiness <= Readiness.JOINING:
             return "Nobody at the invite's addresses answers yet. Still trying."
-        return ""
+        return self._replica.store.warning

@@ -20,6 +20,7 @@ from node.node import Node
 from node.runner.runner import RENAMED, Runner
 from node.scripting.library import Library
 from node.storage.owner_name import read_name, write_name
+from zomes.api.errors import Refusal
 from zomes.api.game import OWNER
 from zomes.lobby.founding import FOUNDING
 
@@ -76,6 +77,15 @@ class NodeApi:
 
     def open(self, game: bytes, *, make_current: bool = False) -> GameApi:
         return self.games[self._node.open(game, make_current=make_current).id]
+
+    async def delete(self, games: set[bytes]) -> int:
+        """Gives the bytes that it freed."""
+        store = self._node.store
+        if unknown := games - {game.id for game in store.games()}:
+            raise Refusal("NotFound", f"This node has no game {min(unknown).hex()}, so nothing was deleted.")
+        before = store.size()
+        await self._node.delete(games)
+        return max(before - store.size(), 0)
 
     def replays(self, game: GameApi) -> Replays:
         node, state = self._node, self._node.runners[game.id].game

@@ -1,5 +1,6 @@
 """The games in a data folder, over all its networks."""
 
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 from crdt.codec import Invalid
 from crdt.entry import parse
 from node.errors import Problem
-from node.storage.deletion import free_space
+from node.storage import deletion
 from node.storage.entries import StoredGame
 from node.storage.folder import DataFolder
 from node.storage.store import Store, opened
@@ -47,24 +48,25 @@ def find(folder: DataFolder, id_start: str | None = None) -> ListedGame:
     return _named(stored_games(folder), id_start, folder)
 
 
-def delete(
-    folder: DataFolder, id_starts: Sequence[str], *, empty: bool = False
-) -> tuple[list[ListedGame], int]:
-    """The games that were deleted, and the bytes freed. Raises FolderInUse while a node is running.
-
-    `empty` adds those that hold no more than their founding, but for the current one.
-    """
+def choose(folder: DataFolder, id_starts: Sequence[str], *, empty: bool = False) -> list[ListedGame]:
+    """`empty` adds those that hold no more than their founding, but for the current one."""
     games = stored_games(folder)
-    doomed = {_named(games, id_start, folder) for id_start in id_starts}
-    doomed |= {game for game in games if empty and game.stored.entries <= 1 and not game.current}
-    if not doomed:
-        return [], 0
-    folder.claim()
-    try:
-        ids = {path: [game.stored.id for game in doomed if game.store == path] for path in folder.stores()}
-        return list(doomed), sum(_delete_from(path, ids[path]) for path in ids if ids[path])
-    finally:
-        folder.release()
+    chosen = {_named(games, id_start, folder) for id_start in id_starts}
+    return list(chosen | {game for game in games if empty and game.stored.entries <= 1 and not game.current})
+
+
+def delete(games: Sequence[ListedGame]) -> int:
+    """Gives the bytes freed. No node may be running in their networks."""
+    freed = 0
+    for path in {game.store for game in games}:
+        with opened(path) as store:
+            before = store.size()
+            for game in games:
+                if game.store == path:
+                    store.delete(game.stored.id)
+            deque(deletion.steps(store.db), 0)
+            freed += max(before - store.size(), 0)
+    return freed
 
 
 def _named(games: list[ListedGame], id_start: str, folder: DataFolder) -> ListedGame:
@@ -77,27 +79,11 @@ def _named(games: list[ListedGame], id_start: str, folder: DataFolder) -> Listed
     return matching[0]
 
 
-def _delete_from(path: Path, games: list[bytes]) -> int:
-    before = _size(path)
-    with opened(path) as store:
-        # First, so that a crash half way leaves no node trying to reopen a game that is gone.
-        if store.setting("game") in games:
-            store.set_setting("game", None)
-        store.db.executemany("DELETE FROM settings WHERE instr(name, ?)", [(game.hex(),) for game in games])
-        for game in games:
-            store.delete(game)
-        for _ in free_space(store.db):
-            pass
-    return max(before - _size(path), 0)
-
-
 def _games_in(path: Path, is_last: bool) -> list[ListedGame]:
     with opened(path) as store:
         store.freeze()
         games, current = store.games(), store.setting("game") if is_last else None
-        (size,) = store.db.execute("PRAGMA page_count").fetchone()
-        size *= store.db.execute("PRAGMA page_size").fetchone()[0]
-        total = sum(game.bytes for game in games) or 1
+        size, total = store.size(), sum(game.bytes for game in games) or 1
         return [
             ListedGame(path, game, _founding(store, game.id), game.id == current, size * game.bytes // total)
             for game in games
@@ -112,7 +98,3 @@ def _founding(store: Store, game: bytes) -> Founding | None:
         return None
     founding: Founding = entry.content
     return founding
-
-
-def _size(store: Path) -> int:
-    return sum(part.stat().st_size for part in (store, store.with_name(f"{store.name}-wal")) if part.exists())

@@ -1,19 +1,29 @@
 """Gives back the space of blocks that were dropped. It can stop after any step, and begin again."""
 
+import asyncio
 from collections.abc import Iterator
 from sqlite3 import Connection
 
 from node.storage.block_tables import PART_BITS
+from node.storage.checkpoints import checkpoint
+from node.storage.store import Store
 
 INDEX_ROWS_PER_STEP = 8000
 BLOCKS_PER_STEP = 40
 PAGES_PER_STEP = 1000
+STEPS_PER_CHECKPOINT = 3
 SPARE_PAGES = 256
 """Loose entries come and go in about so many."""
 
 
-def free_space(db: Connection) -> Iterator[None]:
-    """Each step takes a few milliseconds."""
+async def free_space(store: Store) -> None:
+    for step, _ in enumerate(steps(store.db), 1):
+        await (asyncio.sleep(0) if step % STEPS_PER_CHECKPOINT else checkpoint(store.path))
+    await checkpoint(store.path)  # Only that shortens the file.
+
+
+def steps(db: Connection) -> Iterator[None]:
+    """Each takes a few milliseconds."""
     dropped = [(block,) for (block,) in db.execute("SELECT block FROM dropped")]
     for index in ("spans", "ids") if dropped else ():
         yield from _clear_index(db, index)

@@ -1,6 +1,8 @@
 """The data folder: one identity, and one store for each network that it has joined."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -47,6 +49,14 @@ class DataFolder:
 
     def release(self) -> None:
         self._lock.release()
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        self.claim()
+        try:
+            yield
+        finally:
+            self.release()
 
     def identity(self) -> SigningKey:
         path = self.path / "identity"

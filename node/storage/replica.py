@@ -141,8 +141,7 @@ class Replica:
                 self._named.clear()
                 self._quota.forget(game)
             async with self._deleting:
-                for _ in deletion.free_space(self.store.db):
-                    await asyncio.sleep(0)
+                await deletion.free_space(self.store)
         except sqlite3.Error as error:
             raise Problem(self._lose_uncommitted(error)) from error
 

@@ -22,8 +22,8 @@ SHRINKABLE = "PRAGMA auto_vacuum=INCREMENTAL;"
 PRAGMAS = """
     PRAGMA journal_mode=WAL;
     PRAGMA synchronous=NORMAL;  -- A commit survives any crash of the process, without waiting for the disk.
-    PRAGMA wal_autocheckpoint=2000;  -- A checkpoint does wait for it.
-    PRAGMA journal_size_limit=16000000;
+    PRAGMA wal_autocheckpoint=4000;  -- A checkpoint does wait for it, so a node makes its own on a thread.
+    PRAGMA journal_size_limit=4000000;
     PRAGMA cache_size=-4096;
     PRAGMA secure_delete=FAST;  -- Or mending would bring deleted entries back.
 """
@@ -41,6 +41,8 @@ class Store(Entries):
         self.path = path
         self.on_failure: Callable[[sqlite3.Error], object] = lambda error: self.rollback()
         """Must roll back. Called if a setting cannot be written."""
+        self.warning = ""
+        """While its disk is nearly full."""
         try:
             with ExitStack() as on_failure:
                 is_new = not (path and (path.exists() or spare_of(path).exists()))
@@ -80,6 +82,17 @@ class Store(Entries):
         """For a reader: see the store as it is now, whatever its node writes, until the next `rollback`."""
         self.db.execute("BEGIN")
         self._read_afresh()
+
+    def size(self) -> int:
+        """In bytes, without its log."""
+        query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(self.db.execute(query).fetchone()[0])
+
+    def delete(self, game: bytes) -> None:
+        """With its settings, each of which has the game's id in its name."""
+        self.db.execute("DELETE FROM settings WHERE instr(name, ?)", (game.hex(),))
+        self.db.execute("DELETE FROM settings WHERE name = 'game' AND value = ?", (cbor2.dumps(game),))
+        super().delete(game)
 
     def copy_to(self, copy: "Store") -> None:
         self.db.backup(copy.db)

@@ -75,6 +75,7 @@ async def test_every_real_answer_is_as_the_document_says(venue):
         "agentHash": friend.node.agent.hex(),
         "agentHashes": [friend.node.agent.hex()],
         "address": "127.0.0.1",
+        "games": [await host.post("/fn/lobby/createGame")],
     }
     operations = [
         (method, path, o) for path, methods in document["paths"].items() for method, o in methods.items()

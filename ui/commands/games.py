@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from contextlib import suppress
 from typing import Any
 
 from node.archive import stored_games
@@ -9,6 +10,7 @@ from node.errors import Problem
 from node.storage.folder import DataFolder, FolderInUse
 from ui.commands.common import add_data_dir
 from ui.commands.progress import counted, date, size
+from ui.commands.running_node import RunningNode
 
 ID_SHOWN = 12
 HEADING = "Game          Network  Rules       Entries       Size  Last entry        Kept     Name"
@@ -67,12 +69,8 @@ def _row(game: dict[str, Any]) -> str:
 def _delete(folder: DataFolder, ids: list[str], empty: bool) -> None:
     if not (ids or empty):
         raise Problem("Name the games to delete, or give --empty. `panoptipong games` lists them.")
-    try:
-        games, freed = stored_games.delete(folder, ids, empty=empty)
-    except FolderInUse as problem:
-        raise Problem(
-            f"A node is running in {folder.path}, so nothing was deleted. Stop it first."
-        ) from problem
+    games = stored_games.choose(folder, ids, empty=empty)
+    freed = _free(folder, games) if games else 0
     entries = counted(sum(game.stored.entries for game in games), "entry", "entries")
     if len(games) == 1:
         game = games[0].stored.id.hex()[:ID_SHOWN]
@@ -81,3 +79,15 @@ def _delete(folder: DataFolder, ids: list[str], empty: bool) -> None:
         print(f"Deleted {len(games):,} games and their {entries}, which freed {size(freed)}.")
     else:
         print(f"There are no empty games in {folder.path}.")
+
+
+def _free(folder: DataFolder, games: list[stored_games.ListedGame]) -> int:
+    """A running node deletes those of its own network. It never opens another's store."""
+    with suppress(FolderInUse), folder.claimed():
+        return stored_games.delete(games)
+    node = RunningNode(folder)
+    node.call("voting", "getTeam")  # Once it answers, the folder names its network.
+    running = folder.last_store()
+    its_own = [game.stored.id.hex() for game in games if game.store == running]
+    freed: int = node.post("/games/delete", games=its_own)["freedBytes"]
+    return freed + stored_games.delete([game for game in games if game.store != running])

@@ -29,10 +29,13 @@ class RunningNode:
             raise Problem(f"The node in {folder.path} has not said where it listens; restart it.") from error
 
     def call(self, zome: str, function: str, **arguments: object) -> Any:
+        return self.post(f"/fn/{zome}/{function}", **arguments)
+
+    def post(self, path: str, **arguments: object) -> Any:
         headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
         try:
             with closing(HTTPConnection(urlsplit(self._url).netloc, timeout=PATIENCE_S)) as connection:
-                connection.request("POST", f"/fn/{zome}/{function}", json.dumps(arguments), headers)
+                connection.request("POST", path, json.dumps(arguments), headers)
                 response = connection.getresponse()
                 answer = json.load(response)
         except (OSError, HTTPException, ValueError) as error:
@@ -45,9 +48,6 @@ class RunningNode:
 
 
 def _is_in_use(folder: DataFolder) -> bool:
-    try:
-        folder.claim()
-    except FolderInUse:
-        return True
-    folder.release()
-    return False
+    with suppress(FolderInUse), folder.claimed():
+        return False
+    return True

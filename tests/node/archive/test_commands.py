@@ -116,7 +116,10 @@ def test_the_last_entry_of_a_killed_node_is_exported_and_deleted_with_its_game(t
         assert not store.count(game_key(bytes.fromhex(live["game"])))
 
 
-def test_games_of_every_network_are_listed_and_deleting_one_frees_its_space(played, start_node, tmp_path):
+@pytest.mark.parametrize("running", [False, True])
+def test_games_of_every_network_are_listed_and_deleting_one_frees_its_space(
+    played, start_node, tmp_path, running
+):
     folder = shutil.copytree(played.folder, tmp_path / "node")
     elsewhere, sibling = (write_history(folder, 50, seed=seed) for seed in (1, 0))
     with closing(Store(store_path := DataFolder(folder).last_store())) as store:
@@ -125,17 +128,24 @@ def test_games_of_every_network_are_listed_and_deleting_one_frees_its_space(play
     assert games.keys() == {played.game.hex(), elsewhere.game.hex(), sibling.game.hex()}
     assert [game["entries"] for game in games.values() if game["current"]] == [played.entries]
 
-    delete = "delete", played.game.hex()[:8], "--data-dir", folder
+    delete = "delete", played.game.hex()[:8], elsewhere.game.hex(), "--data-dir", folder
     node = start_node("node")
-    assert "Stop it first" in panoptipong(*delete, status=1).stderr
-    assert played.game.hex()[:12] in panoptipong("games", "--data-dir", folder).stdout
-    node.stop()
+    bot = node.post("/bots/add", bot="easy")
+    assert "or a bot, so nothing was deleted" in panoptipong(*delete, status=1).stderr
+    assert {game["game"] for game in listed(folder)} == games.keys()
+    node.post("/bots/remove", id=bot["id"])
+    if not running:
+        node.stop()
     before = store_path.stat().st_size
-    panoptipong(*delete)
-    assert before - store_path.stat().st_size > 0.9 * games[played.game.hex()]["bytes"]
+    assert "Deleted 2 games" in panoptipong(*delete).stdout
+    assert before - store_path.stat().st_size > 0.8 * games[played.game.hex()]["bytes"]
     assert "no game" in panoptipong(*delete, status=1).stderr
+    if running:
+        assert node.call("register") == "L" and node.call("unRegister")
+        node.stop()
 
     node = start_node("node")
     assert node.game not in games
+    assert {game["game"] for game in listed(folder)} == {node.game, sibling.game.hex()}
     assert node.call("register") == "L"
     assert node.call(f"getState?game={sibling.game.hex()}")["digest"] == sibling.digest

@@ -13,9 +13,8 @@ from crdt.entry import Anchor, parse, sign
 from crdt.pong.rules import CLASSIC
 from node.errors import Problem
 from node.sim.cluster import Cluster, until
-from node.storage import entries, lists
+from node.storage import deletion, entries, lists
 from node.storage.block_tables import check_blocks
-from node.storage.deletion import free_space
 from node.storage.filing import filing_of, lane_of
 from node.storage.folder import DataFolder
 from node.storage.positions import END, PERIOD_SHIFT, TIME_SHIFT, position, position_of, short_id
@@ -158,13 +157,13 @@ def test_deleting_a_game_leaves_the_others_whole_wherever_it_is_cut_short(tmp_pa
             if number % 100 == 50:
                 store.pack_all()
         store.delete(OTHER)
-        list(zip(range(steps), free_space(store.db), strict=False))
+        list(zip(range(steps), deletion.steps(store.db), strict=False))
     with closing(Store(tmp_path / "store")) as store:
         check_blocks(store.db)
         assert [store.count(anchor_key(some[0].anchor)) for some in (kept, doomed)] == [300, 0]
         assert all(store.has(one.id) for one in kept) and not any(store.has(one.id) for one in doomed)
         assert [(game.id, game.entries) for game in store.games()] == [(GAME, 300)]
-        list(free_space(store.db))
+        list(deletion.steps(store.db))
     left = (tmp_path / "store").read_bytes()
     assert sum(one.raw[:64] in left for one in kept) > 250 and not any(one.raw[:64] in left for one in doomed)
 

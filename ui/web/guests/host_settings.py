@@ -132,6 +132,13 @@ class Room:
             game = bytes.fromhex(to)
         return game
 
+    def forget_deleted_games(self) -> None:
+        """So that nobody is sent on to one."""
+        moved, holds = self.settings.moved, self._node.holds
+        self.settings.moved = {
+            old: moved[old] for old in moved if holds(self.destination(bytes.fromhex(old)))
+        }
+
     def admits(self, code: str) -> bool:
         return hmac.compare_digest(_letters(code).upper(), self.settings.code)
 

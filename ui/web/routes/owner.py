@@ -10,7 +10,7 @@ from ui.web.routes.typed import json_route
 from ui.web.server.app_state import LISTENER, channel_of
 from ui.web.stream.frames import read_object, reply
 from zomes.api.errors import bad_request
-from zomes.api.values import Team
+from zomes.api.values import Hash, Team
 
 routes = web.RouteTableDef()
 
@@ -38,6 +38,10 @@ class AddressesJson(TypedDict):
     chosen: str | None
 
 
+class FreedJson(TypedDict):
+    freedBytes: int
+
+
 async def chosen_game(request: web.Request) -> GameApi:
     """The current game, or that of `?game=ID`."""
     app, game = request.app[LISTENER].app, request.query.get("game")
@@ -56,6 +60,16 @@ async def invite(request: web.Request) -> InviteJson:
     """The invite to a game. The caveat is empty unless it works only nearby."""
     channel, invites = await channel_of(request), request.app[LISTENER].app.node.invites
     return {"invite": invites.to(channel.game.id), "caveat": invites.caveat()}
+
+
+@routes.post("/games/delete")
+@json_route
+async def delete_games(request: web.Request, games: list[Hash]) -> FreedJson:
+    """Delete games from this node's store. A new game takes the current one's place."""
+    app = request.app[LISTENER].app
+    freed = await app.node.delete(set(map(bytes.fromhex, games)))
+    app.room.forget_deleted_games()
+    return {"freedBytes": freed}
 
 
 @routes.get("/addresses")

@@ -26,6 +26,7 @@ class Moves:
         self._founding = asyncio.Lock()
         self._changes: dict[str, Any] = {}  # Those that the last fresh game was asked for with.
         self._following: dict[bytes, asyncio.Task[None]] = {}
+        room.forget_deleted_games()
         # A restart with the first invite opens the first game.
         node.open(room.destination(node.current.id), make_current=True)
         for game in node.games.values():
