@@ -5,13 +5,25 @@ import os
 import platform
 from collections.abc import Callable, Iterator
 
-from scripts.bench import agents, archive, between, crowd, growth, page, simulated, visitors, width
+from scripts.bench import (
+    agents,
+    archive,
+    between,
+    crowd,
+    growth,
+    page,
+    result_screen,
+    simulated,
+    visitors,
+    width,
+)
 from scripts.bench.figures import Figure, show
 
 PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
     "alone": growth.measure_alone,
     "between": between.measure,
     "crowd": crowd.measure,
+    "result": result_screen.measure,
     "churn": crowd.measure_churn,
     "page": page.measure,
     "growth": growth.measure,

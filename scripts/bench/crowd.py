@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import os
-import resource
 import shutil
 import socket
 import subprocess
@@ -27,12 +26,14 @@ from scripts.nodes import ROOT, NodeProcess
 from ui.commands.common import run_async
 from ui.rehearsal.crowd import INPUTS_PER_S, Crowd, Seater, Service
 from ui.rehearsal.guest import Entrance
+from ui.web.server.capacity import make_room
 
 FEWEST_STATES_PER_S = 4
 HELD_P99_MS = 100
 SECONDS = 15
-JOIN_WITHIN_S = 30
-SIZES = range(1000, 20_001, 1000)
+JOIN_WITHIN_S = 90
+STEP = 1000
+PATCH_MS = 200
 CHURN_PHONES, CHURN_PER_S, CHURN_MINUTES = 3000, 100, 10
 
 
@@ -69,11 +70,17 @@ async def guests_seats(url: str, compact: bool) -> AsyncIterator[Seater]:
 
 
 @contextmanager
-def panoptipong(compact: bool = True) -> Iterator[Server]:
+def host(*arguments: str) -> Iterator[NodeProcess]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        NodeProcess(Path(folder, "host"), "--crowd", "127.0.0.1:0") as node,
+        NodeProcess(Path(folder, "host"), "--crowd", "127.0.0.1:0", *arguments) as node,
     ):
+        yield node
+
+
+@contextmanager
+def panoptipong(compact: bool = True) -> Iterator[Server]:
+    with host() as node:
         assert node.crowd_url
         yield Server(node.process.pid, partial(guests_seats, node.crowd_url, compact))
 
@@ -96,10 +103,10 @@ def _installed_colyseus() -> Path:
 
 
 @contextmanager
-def colyseus(patch_ms: int) -> Iterator[Server]:
+def colyseus() -> Iterator[Server]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    command = ["node", "server.mjs", str(port), str(patch_ms)]
+    command = ["node", "server.mjs", str(port), str(PATCH_MS)]
     environment = os.environ | {"NODE_ENV": "production"}
     with subprocess.Popen(
         command, cwd=_installed_colyseus(), env=environment, stdout=subprocess.PIPE
@@ -112,15 +119,11 @@ def colyseus(patch_ms: int) -> Iterator[Server]:
             process.kill()
 
 
-def raise_file_limit() -> None:
-    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
-
-
 @contextmanager
-def _own_cores(server: Server) -> Iterator[None]:
-    raise_file_limit()
+def own_cores(server_pid: int) -> Iterator[None]:
+    make_room()
     cores = sorted(os.sched_getaffinity(0))
-    for thread in os.listdir(f"/proc/{server.pid}/task"):
+    for thread in os.listdir(f"/proc/{server_pid}/task"):
         os.sched_setaffinity(int(thread), cores[:1])
     os.sched_setaffinity(0, cores[-1:])
     gc.disable()  # The phones' own pauses would be charged to the server.
@@ -136,7 +139,7 @@ async def _play(server: Server, size: int) -> Run:
         crowd, started = Crowd(seat), time.monotonic()
         with crowd.playing():
             with suppress(TimeoutError):
-                await asyncio.wait_for(crowd.gather(size), 3 * JOIN_WITHIN_S)
+                await asyncio.wait_for(crowd.gather(size), JOIN_WITHIN_S)
             if len(crowd.phones) < size:
                 return Run()
             joined_s = time.monotonic() - started
@@ -149,7 +152,7 @@ async def _play(server: Server, size: int) -> Run:
 
 
 def run(start: Callable[[], AbstractContextManager[Server]], size: int) -> Run:
-    with start() as server, _own_cores(server):
+    with start() as server, own_cores(server.pid):
         return run_async(_play(server, size))
 
 
@@ -159,26 +162,24 @@ def _most_held(name: str, start: Callable[[], AbstractContextManager[Server]], f
         show(Figure(f"{name}, {size:,} phones: {'held' if result.held else 'not held'}", str(result)))
         return result.held
 
-    return highest(SIZES, first, holds)
+    sizes = range(STEP, make_room() + 1, STEP)
+    most = highest(sizes, min(first, sizes[-1]), holds)
+    limited = ", all that the limit on open files allows" * (most == sizes[-1])
+    show(Figure(f"{name}: most phones held", f"{most:,}{limited}"))
+    return most
 
 
 def measure() -> Iterator[Figure]:
-    yield Figure("Panoptipong, 2,000 phones", str(run(panoptipong, 2000)), "p99 50 ms")
-    yield Figure("Panoptipong, 9,000 phones", str(run(panoptipong, 9000)), "gap 300 ms, 80 bytes")
+    yield Figure("Panoptipong, 9,000 phones", str(run(panoptipong, 9000)))
     yield Figure("The same, with the JSON frames", str(run(partial(panoptipong, compact=False), 9000)))
-    ours = _most_held("Panoptipong", panoptipong, 12_000)
-    yield Figure("Panoptipong: most phones held", f"{ours:,}")
+    ours = _most_held("Panoptipong", panoptipong, 17_000)
     try:
         _installed_colyseus()
     except (OSError, subprocess.CalledProcessError):
         yield Figure("Colyseus", "not run: it needs Node.js 22 or newer, and npm")
         return
-    for name, patch_ms, first in (
-        ("Colyseus at its defaults", 50, 4000),
-        ("Colyseus with 200 ms patches", 200, 7000),
-    ):
-        theirs = _most_held(name, partial(colyseus, patch_ms), first)
-        yield Figure(f"Panoptipong / {name}", f"{ours:,} / {theirs:,} = {ours / max(theirs, 1):.1f}x", "2x")
+    theirs = _most_held(f"Colyseus with {PATCH_MS} ms patches", colyseus, 8000)
+    yield Figure("Panoptipong / Colyseus", f"{ours:,} / {theirs:,} = {ours / max(theirs, 1):.1f}x")
 
 
 async def _churn(server: Server) -> list[float]:
@@ -197,7 +198,7 @@ async def _churn(server: Server) -> list[float]:
 
 
 def measure_churn() -> Iterator[Figure]:
-    with panoptipong() as server, _own_cores(server):
+    with panoptipong() as server, own_cores(server.pid):
         sizes = run_async(_churn(server))
     what = f"{CHURN_PHONES:,} phones, {CHURN_PER_S} replaced each second: MB after each minute"
-    yield Figure(what, " ".join(f"{size:.0f}" for size in sizes), "flat")
+    yield Figure(what, " ".join(f"{size:.0f}" for size in sizes))

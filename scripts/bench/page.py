@@ -1,20 +1,19 @@
 """The pages in headless Chromium, with a crowd playing."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 
 from playwright.async_api import Page, async_playwright
 
-from scripts.bench.crowd import raise_file_limit
+from scripts.bench.crowd import host
 from scripts.bench.figures import Figure
 from scripts.nodes import NodeProcess
 from scripts.run import BROWSERS
 from ui.commands.common import run_async
 from ui.rehearsal.crowd import Crowd
 from ui.rehearsal.guest import Entrance
+from ui.web.server.capacity import make_room
 
 PLAYERS = 5000
 FRAMES = 600
@@ -63,9 +62,9 @@ async def _look(node: NodeProcess, browser_path: str) -> list[Figure]:
             await page.evaluate(SHOWN_NEXT_FRAME, kind) for kind in ["keydown", "keyup"] * (PRESSES // 2)
         ]
     return [
-        Figure(f"Projector, {PLAYERS:,} players", projector, "60"),
-        Figure(f"Play page, {PLAYERS:,} players", playing, "60"),
-        Figure("Own key shown in the next frame", f"{sum(shown)} of {PRESSES}", "all"),
+        Figure(f"Projector, {PLAYERS:,} players", projector),
+        Figure(f"Play page, {PLAYERS:,} players", playing),
+        Figure("Own key shown in the next frame", f"{sum(shown)} of {PRESSES}"),
     ]
 
 
@@ -73,9 +72,6 @@ def measure() -> Iterator[Figure]:
     if not (browser := next(filter(None, map(shutil.which, BROWSERS)), None)):
         yield Figure("Pages", "not run: Chromium is not on the PATH")
         return
-    raise_file_limit()
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        NodeProcess(Path(folder, "host"), "--crowd", "127.0.0.1:0") as node,
-    ):
+    make_room()
+    with host() as node:
         yield from run_async(_watch(node, browser))

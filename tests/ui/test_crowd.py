@@ -1,20 +1,30 @@
 """What a crowd is sent, and how often; and the pretend phones that find out."""
 
+import asyncio
+import gc
 import random
-from itertools import pairwise
+import weakref
+from functools import partial
+from itertools import count, pairwise
 
 import aiohttp
 import pytest
 
-from tests.ui.harness import BRISK, until
+from crdt.pong.rules import Rules
+from tests.ui.harness import BRISK, PATIENCE_S, until
 from ui.cli import main
 from ui.commands.rehearse import rehearse
 from ui.rehearsal.crowd import Service
 from ui.rehearsal.report import Report
+from ui.web.guests.saved_seats import SavedSeats
+from ui.web.server.capacity import COLLECT_AFTER_OBJECTS, CROWD, Collector
+from ui.web.stream import presence
+from ui.web.stream.batches import Batches
 from ui.web.stream.clients import Client, Viewer
 from ui.web.stream.compact import AID, MOTION
 from ui.web.stream.feed import StateBlocks
 from ui.web.stream.pacer import AT_ONCE, Pacer
+from zomes.api.game import Person, SeatKind
 
 TICK_S = 0.033
 
@@ -111,3 +121,68 @@ def test_the_verdict(service, dropped, words):
 @pytest.mark.parametrize("arguments", [["pong.example.org"], ["http://"], ["http://127.0.0.1", "--guests=0"]])
 def test_rehearse_refuses_what_it_cannot_use(arguments, capsys):
     assert main(["rehearse", *arguments]) == 1 and capsys.readouterr().err.count("\n") == 1
+
+
+def crowd_of(host, size):
+    for number in range(size):
+        host.channel.presence.reserve(Person(f"g{number}", "Guest", SeatKind.GUEST, number % 2))
+
+
+async def counts_in_each_pass(counted, last):
+    seen = [counted()]
+    async with asyncio.timeout(PATIENCE_S):
+        while seen[-1] != last:
+            await asyncio.sleep(0)
+            seen.append(counted())
+    return [abs(after - before) for before, after in pairwise(seen)]
+
+
+async def test_a_crowd_goes_idle_a_part_at_a_time(venue, monkeypatch):
+    host = await venue.host()
+    crowd_of(host, 2000)
+    monkeypatch.setattr(Rules, "idle_ms", 1)
+    steps = await counts_in_each_pass(lambda: sum(team.counts.active for team in host.seats.teams), 0)
+    assert 0 < max(steps) <= 500
+
+
+async def test_an_absent_crowd_is_forgotten_and_struck_from_the_store_a_part_at_a_time(venue, monkeypatch):
+    host = await venue.host()
+    monkeypatch.setattr(presence, "KEEP_SEAT_S", 0)
+    crowd_of(host, 2000)
+    assert 0 < max(await counts_in_each_pass(lambda: len(host.seats), 0)) <= 500
+    await until(lambda: not SavedSeats(host.api, host.game).seats())
+
+
+async def test_a_crowd_moves_to_a_fresh_game_a_part_at_a_time(venue):
+    host = await venue.host()
+    crowd_of(host, 2000)
+    old, moving = host.seats, asyncio.create_task(host.act("fresh"))
+    assert max(await counts_in_each_pass(lambda: len(old), 0)) <= 500
+    await moving
+    assert [team.counts.people for team in host.seats.teams] == [1000, 1000]
+
+
+async def test_a_long_batch_lets_the_loop_run_and_keeps_its_order(monkeypatch):
+    monkeypatch.setattr("ui.web.stream.batches.perf_counter", count(0, 0.001).__next__)
+    batches, read = Batches(), []
+    for number in range(100):
+        batches.read_soon(partial(read.append, number))
+    assert max(await counts_in_each_pass(read.__len__, 100)) <= 5
+    assert read == list(range(100))
+
+
+def test_a_crowds_garbage_is_collected_without_walking_the_crowd():
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+    collector, old = Collector(), Cycle()
+    try:
+        collector.prepare(CROWD)
+        old, new = weakref.ref(old), weakref.ref(Cycle())
+        growth = [[] for _ in range(COLLECT_AFTER_OBJECTS)]
+        collector.tend(CROWD)
+        assert old() and not new() and len(gc.get_objects()) < len(growth)
+    finally:
+        collector.tend(0)
+    assert gc.isenabled() and not old()

@@ -25,7 +25,7 @@ class Recorder(MessageReader):
         super().__init__()
         self.messages, self.replies, self.codes = [], [], []
         for piece in pieces:
-            self.data_received(piece)
+            self.feed(piece)
 
     def on_message(self, message):
         self.messages.append(message)
@@ -88,7 +88,7 @@ ENDINGS = {
 def test_what_ends_a_connection(ending, code):
     reader = Recorder(masked(0x81, b"before") + ending)
     assert reader.codes == [code]
-    reader.data_received(masked(0x81, b"after"))
+    reader.feed(masked(0x81, b"after"))
     assert (reader.messages, reader.codes) == (["before"], [code])
 
 

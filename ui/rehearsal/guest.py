@@ -103,7 +103,7 @@ class Entrance:
             entrance._cookies = await entrance._cookies_from("GET", entrance._root.with_query(address.query))
             yield entrance
 
-    async def seat(self, readings: Readings) -> Phone:
+    async def seat(self, readings: Readings) -> GuestPhone:
         form = {"name": f"Rehearsal {next(self._numbers)}"}
         cookies = f"{self._cookies}; {await self._cookies_from('POST', self._root / 'login', form)}"
         self._game = self._game or await self._first_game(cookies)

@@ -18,7 +18,7 @@ class SavedSeats:
             self._pages.append({guest: (name, team) for guest, (name, team) in page.items()})
         self._page_of = {guest: number for number, page in enumerate(self._pages) for guest in page}
         self._roomy = {number for number, page in enumerate(self._pages) if len(page) < SEATS_PER_PAGE}
-        self._unsaved: set[int] = set()
+        self.unsaved: set[int] = set()
 
     def seats(self) -> list[Person]:
         """Each is idle until its guest returns."""
@@ -35,7 +35,7 @@ class SavedSeats:
         page = self._pages[number]
         if page.get(seat.id) != (seat.name, seat.team):
             page[seat.id] = seat.name, seat.team
-            self._unsaved.add(number)
+            self.unsaved.add(number)
         if len(page) >= SEATS_PER_PAGE:
             self._roomy.discard(number)
 
@@ -43,9 +43,9 @@ class SavedSeats:
         if (number := self._page_of.pop(guest, None)) is not None:
             del self._pages[number][guest]
             self._roomy.add(number)
-            self._unsaved.add(number)
+            self.unsaved.add(number)
 
-    def save(self) -> None:
-        for number in sorted(self._unsaved):
+    def save(self, most_pages: int | None = None) -> None:
+        for number in sorted(self.unsaved)[:most_pages]:
             self._node.save_setting(f"{self._prefix}{number}", self._pages[number])
-            self._unsaved.discard(number)
+            self.unsaved.discard(number)

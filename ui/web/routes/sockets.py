@@ -53,6 +53,7 @@ def _make_place(request: web.Request, viewer: Viewer) -> None:
     listener = request.app[LISTENER]
     if not (listener.owners or _moderates(request, viewer)):
         listener.app.places.find(viewer)
+        listener.app.collector.prepare(listener.app.room.connected)
         viewer.address = listener.address_of(request)
 
 
@@ -102,10 +103,9 @@ async def websocket(request: web.Request) -> web.StreamResponse:
     transport = await handshake.take_connection(request)
     moderates, compact = _moderates(request, viewer), "compact" in request.query
     client = SocketClient(
-        viewer, owners, monotonic(), transport, app.writes, moderates=moderates, compact=compact
+        viewer, owners, monotonic(), transport, app.batches, moderates=moderates, compact=compact
     )
-    transport.set_protocol(PageSocket(app.hooks, channel, client, app.forget_socket))
-    app.sockets.add(transport)
+    transport.set_protocol(PageSocket(app.hooks, channel, client, app.sockets))
     try:
         channel.open(client, seq, request.query.get("sent"), added)
     except Refusal as refusal:

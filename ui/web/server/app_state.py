@@ -16,8 +16,9 @@ from ui.web.guests.host_settings import Room
 from ui.web.guests.logo import Logo
 from ui.web.server.capacity import Collector, make_room
 from ui.web.server.places import Places
+from ui.web.stream.batches import Batches
 from ui.web.stream.channel import Channel
-from ui.web.stream.clients import Client, SocketClient, WriteBatch
+from ui.web.stream.clients import Client
 from ui.web.stream.commands import built_in_hooks
 from ui.web.stream.frames import Json
 from ui.web.stream.moves import Moves
@@ -43,7 +44,7 @@ class AppState:
         self.places = Places(self.room, self.channels.values())
         self.sockets: set[asyncio.BaseTransport] = set()
         """The connections that have become WebSockets."""
-        self.writes = WriteBatch()
+        self.batches = Batches()
         self._listing: asyncio.Task[None] | None = None
         self._listed: list[Json] = []
         node.on_closed = self._close_channel
@@ -92,10 +93,6 @@ class AppState:
         for channel in self.channels.values():
             for client in list(filter(doubted, channel.clients)):
                 channel.drop(client)
-
-    def forget_socket(self, client: SocketClient) -> None:
-        self.sockets.discard(client.transport)
-        self.collector.departures += 1
 
     def close(self) -> None:
         self.moves.close()

@@ -12,10 +12,8 @@ MOST_LOADING_FILES = 1500
 FEW_GUESTS = 2000
 """With room for no more than this, open files are scarce."""
 CROWD = 200
-"""Below this many connections a full collection is too short to notice."""
-THAW_AFTER_DEPARTURES = 20_000
-COLLECT_AFTER_GROWTH = 20_000
-"""Objects. Each input replaces a few of its connection's, which costs a collection but is no growth."""
+"""With fewer guests than this, a full collection is too short to notice."""
+COLLECT_AFTER_OBJECTS = 10_000
 
 
 def make_room() -> int:
@@ -51,28 +49,30 @@ else:
 
 
 class Collector:
-    """Keeps collections short while a crowd is connected.
+    """Keeps collections short while the node holds a crowd.
 
-    A full collection walks every connection and stalls them all. So, whenever the heap has grown, what
-    is new is collected and the survivors are frozen out of later collections. Cycles that die while frozen
-    stay until a thaw, which comes when the crowd has gone or a great many connections have.
+    A full collection walks every guest and stalls them all. So, whenever enough objects are new, those are
+    collected and the survivors are frozen out of later collections. Guests and their connections leave no
+    cycles. The few others that die while frozen stay until the crowd has been forgotten.
     """
 
     def __init__(self) -> None:
-        self.departures = 0
         self._frozen = False
 
-    def tend(self, connections: int) -> None:
-        if connections < CROWD:
-            self.thaw()
-            return
-        if self.departures > THAW_AFTER_DEPARTURES:
-            self.thaw()
-        if not self._frozen or gc.get_count()[0] > COLLECT_AFTER_GROWTH:
+    def prepare(self, guests: int) -> None:
+        """Cheap enough for each arrival: thousands may come between two calls of `tend`."""
+        if guests >= CROWD and not self._frozen:
             gc.disable()
-            gc.collect()
             gc.freeze()
             self._frozen = True
+
+    def tend(self, guests: int) -> None:
+        self.prepare(guests)
+        if guests < CROWD:
+            self.thaw()
+        elif len(gc.get_objects()) > COLLECT_AFTER_OBJECTS:
+            gc.collect()
+            gc.freeze()
 
     def thaw(self) -> None:
         if self._frozen:
@@ -80,4 +80,3 @@ class Collector:
             gc.enable()
             gc.collect()
         self._frozen = False
-        self.departures = 0

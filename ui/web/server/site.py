@@ -109,7 +109,7 @@ class Site:
 
     def tend(self) -> None:
         connected = self.app.room.connected
-        self.app.collector.tend(connected)
+        self.app.collector.tend(connected + sum(each.presence.absent for each in self.app.channels.values()))
         loop = asyncio.get_running_loop()
         if self.app.guest_url and any(channel.clients for channel in self.app.channels.values()):
             # The laptop may have changed network. Some systems are slow to list their adapters.

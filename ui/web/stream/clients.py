@@ -6,6 +6,7 @@ from time import monotonic
 from aiohttp import WSCloseCode
 
 from node.rate_limit import RateLimit
+from ui.web.stream.batches import Batches
 from ui.web.stream.websocket import CLOSE, PING, wire
 from zomes.api.game import GoTo, Person, SeatKind
 
@@ -100,28 +101,10 @@ class Client:
         self.closed = True
 
 
-class WriteBatch:
-    """Writes to sockets together, after the loop's pass. Taking turns with Python slows the kernel too."""
-
-    def __init__(self) -> None:
-        self._loop = asyncio.get_running_loop()
-        self._clients: list[SocketClient] = []
-
-    def add(self, client: "SocketClient") -> None:
-        if not self._clients:
-            self._loop.call_soon(self._write)
-        self._clients.append(client)
-
-    def _write(self) -> None:
-        clients, self._clients = self._clients, []
-        for client in clients:
-            client.write_now()
-
-
 class SocketClient(Client):
     """Never waits for a phone that has stopped reading."""
 
-    __slots__ = ("_batch", "_unwritten", "transport")
+    __slots__ = ("_unwritten", "batches", "transport")
 
     def __init__(
         self,
@@ -129,7 +112,7 @@ class SocketClient(Client):
         owners: bool,
         now: float,
         transport: asyncio.Transport,
-        batch: WriteBatch,
+        batches: Batches,
         *,
         moderates: bool,
         compact: bool,
@@ -137,7 +120,7 @@ class SocketClient(Client):
         super().__init__(viewer, owners, now, moderates=moderates)
         self.compact, self.ready = compact, True
         self.transport = transport
-        self._batch = batch
+        self.batches = batches
         self._unwritten = b""
 
     def send(self, *frames: bytes) -> None:
@@ -158,7 +141,7 @@ class SocketClient(Client):
     def write(self, data: bytes) -> None:
         """All that a page is sent in one pass shares a packet, which costs far more than its bytes do."""
         if not self._unwritten:
-            self._batch.add(self)
+            self.batches.write_soon(self.write_now)
         elif len(self._unwritten) > MAX_UNSENT_BYTES:
             self.write_now()
         self._unwritten += data

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from node.api.game import GameApi
@@ -16,6 +17,7 @@ from zomes.api.errors import Refusal
 from zomes.api.game import OWNER, SeatKind
 
 LOOK_EVERY_S = 0.05
+CARRIED_AT_ONCE = 250
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +54,7 @@ class Moves:
             else:
                 await new.show.start(countdown_ms, unattended=not old.show.hosted, anew=True)
             self._changes = changes
-            self._carry(old, new)
+            await self._carry(old, new)
             self._node.open(new.id, make_current=True)
             await old.show.move(new.id)
             return new.id
@@ -70,28 +72,34 @@ class Moves:
             # Of two stewards' moves the later one holds, so the room may be in the other's game by now.
             for old in dict.fromkeys([self._node.open(self._room.destination(cued_in.id)), cued_in]):
                 if old is not new:
-                    self._carry(old, new)
+                    await self._carry(old, new)
             self._room.settings.followed[cued_in.id.hex()] = to.hex()
             self._room.save()
         except (Problem, Refusal) as error:
             log.warning("Could not follow the host to a fresh game: %s", error)
 
-    def _carry(self, old: GameApi, new: GameApi) -> None:
+    async def _carry(self, old: GameApi, new: GameApi) -> None:
         """Everyone keeps their team, and whoever had left their seat stays out."""
         leaving, arriving = self._channel(old), self._channel(new)
-        new.seats.sitting_out.update(old.seats.sitting_out)
         for bot in map(old.bots.remove, list(old.bots.bots)):
             new.bots.add(bot.brain, bot.name, bot.team)
-        for person in [person for person in old.seats.people() if person.agent == self._node.agent]:
-            if person.kind is SeatKind.GUEST:
-                arriving.presence.reserve(person._replace(idle=True))
-                leaving.presence.saved.strike(person.id)
-            elif person.id == OWNER:
-                with suppress(Refusal):  # The new rules have no room on that team.
-                    new.seats.place(person._replace(idle=False))
-            old.seats.remove(person.id)
+        while self._carry_some(leaving, arriving) == CARRIED_AT_ONCE:
+            await asyncio.sleep(0)
+        new.seats.sitting_out.update(old.seats.sitting_out)
         self._room.settings.moved[leaving.game_id] = arriving.game_id
         self._node.open(new.id, make_current=old is self._node.current)
         leaving.view.refresh(wholly=True)
         with suppress(Problem):  # The room has moved, whether or not a restart will know.
             self._room.save()
+
+    def _carry_some(self, leaving: Channel, arriving: Channel) -> int:
+        ours = (person for person in leaving.game.seats.people() if person.agent == self._node.agent)
+        for person in (some := list(islice(ours, CARRIED_AT_ONCE))):
+            if person.kind is SeatKind.GUEST:
+                arriving.presence.reserve(person._replace(idle=True))
+                leaving.presence.saved.strike(person.id)
+            elif person.id == OWNER:
+                with suppress(Refusal):  # The new rules have no room on that team.
+                    arriving.game.seats.place(person._replace(idle=False))
+            leaving.game.seats.remove(person.id)
+        return len(some)

@@ -5,7 +5,6 @@ few and an acknowledgement never waits long. An acknowledgement brings the state
 """
 
 from collections import deque
-from itertools import repeat
 
 from ui.web.stream.clients import Client
 
@@ -20,8 +19,9 @@ AT_ONCE = 200
 class Pacer:
     def __init__(self) -> None:
         self._size = 0
-        self._line: deque[tuple[Client, float]] = deque()
-        """Oldest first. A place whose time is not the client's `served` was given up for a later one."""
+        # Oldest first. A place whose time is not the client's `served` was given up for a later one.
+        self._line: deque[Client] = deque()
+        self._times: deque[float] = deque()
         self._owed = 0.0
 
     def __len__(self) -> int:
@@ -29,19 +29,18 @@ class Pacer:
 
     def add(self, client: Client, now: float) -> None:
         self._size += 1
-        client.served = now
-        self._line.append((client, now))
+        self._line_up(client, now)
 
     def discard(self, client: Client) -> None:
         self._size -= client.served is not None
         client.served = None
         if not self._size:
             self._line.clear()
+            self._times.clear()
 
     def acknowledged(self, client: Client, now: float) -> None:
         if client.served is not None and client.served < now:
-            client.served = now
-            self._line.append((client, now))
+            self._line_up(client, now)
             self._owed -= 1
 
     def accrue(self, seconds: float) -> None:
@@ -50,14 +49,18 @@ class Pacer:
 
     def take(self, now: float) -> list[Client]:
         """Those to serve now. If there are AT_ONCE of them, more may be due."""
-        line, overdue, owed = self._line, now - LONGEST_WAIT_S, self._owed
+        line, times, overdue, owed = self._line, self._times, now - LONGEST_WAIT_S, self._owed
         due: list[Client] = []
-        while line and len(due) < AT_ONCE and (owed > 0 or line[0][1] <= overdue):
-            client, when = line.popleft()
-            if client.served == when:
-                client.served = now
+        while line and len(due) < AT_ONCE and (owed > 0 or times[0] <= overdue):
+            if (client := line.popleft()).served == times.popleft():
                 due.append(client)
                 owed -= 1
-        line.extend(zip(due, repeat(now)))
+        for client in due:
+            self._line_up(client, now)
         self._owed = owed
         return due
+
+    def _line_up(self, client: Client, now: float) -> None:
+        client.served = now
+        self._line.append(client)
+        self._times.append(now)

@@ -27,6 +27,9 @@ KEEP_SEAT_S = 600
 KEEP_SPECTATOR_S = 60
 MAX_ABSENT = 10_000
 """Beyond this many, absent spectators are forgotten, and absent players give way when the game is full."""
+DUE_AT_ONCE = 250
+PAGES_SAVED_AT_ONCE = 8
+"""In one tick, since a whole crowd may come or go together."""
 
 log = logging.getLogger(__name__)
 
@@ -43,13 +46,19 @@ class Presence:
         self._fading: OrderedDict[Viewer, float] = OrderedDict()
         self._absent_seated: OrderedDict[Viewer, float] = OrderedDict()
         self._absent_watching: OrderedDict[Viewer, float] = OrderedDict()
+        self._overdue = False  # Whether the last tick may have left some to dismiss.
         self._seats.on_change = self._follow_seat
         for person in self.saved.seats():
             self.reserve(person)
 
     @property
     def busy(self) -> bool:
-        return bool(self._fading)
+        return bool(self._fading or self.saved.unsaved or self._overdue)
+
+    @property
+    def absent(self) -> int:
+        """How many viewers with no page are still remembered."""
+        return len(self._absent_seated) + len(self._absent_watching)
 
     def viewer(self, seat_id: str, name: str, kind: SeatKind) -> Viewer:
         viewer = self.viewers.get(seat_id)
@@ -168,13 +177,15 @@ class Presence:
             if all(client.lapsed or client.away for client in viewer.clients):
                 # The owner may be playing through the HTTP API, with a page that only watched.
                 self._seats.rest(viewer.id, 0 if viewer.is_guest else OWNERS_INPUT_MS)
-        for viewer in [*_due(self._absent_seated, now), *_due(self._absent_watching, now)]:
+        gone = [*_due(self._absent_seated, now), *_due(self._absent_watching, now)]
+        for viewer in gone:
             self.dismiss(viewer)
-        self.save()
+        self._overdue = len(gone) >= DUE_AT_ONCE
+        self.save(PAGES_SAVED_AT_ONCE)
 
-    def save(self) -> None:
+    def save(self, most_pages: int | None = None) -> None:
         with suppress(Problem):  # A full disk is reported where it stops play; the seats are saved later.
-            self.saved.save()
+            self.saved.save(most_pages)
             self._sitting_out.save()
 
     def _take_seat(self, viewer: Viewer) -> Future[str]:
@@ -224,5 +235,7 @@ def _set_deadline(deadlines: OrderedDict[Viewer, float], viewer: Viewer, seconds
 
 
 def _due(deadlines: OrderedDict[Viewer, float], now: float) -> Iterator[Viewer]:
-    while deadlines and next(iter(deadlines.values())) <= now:
+    for _ in range(DUE_AT_ONCE):
+        if not deadlines or next(iter(deadlines.values())) > now:
+            return
         yield deadlines.popitem(last=False)[0]

@@ -18,6 +18,7 @@ LONGEST_SHORT = 125
 MASK_BYTES = 4
 CLOSE_CODES = range(1000, 1004), range(1007, 1015), range(3000, 5000)
 _SHORT_HEAD = struct.Struct("!BB")
+_number = int.from_bytes  # Looking it up costs as much as the call.
 
 
 def wire(payload: bytes, opcode: int = TEXT) -> bytes:
@@ -54,7 +55,7 @@ class Violation(Exception):
     """The argument is the code to close with."""
 
 
-class MessageReader(asyncio.Protocol):
+class MessageReader:
     """Turns a client's bytes into calls of the three methods that a subclass supplies."""
 
     __slots__ = ("_fragments", "_opcode", "_unread", "ended")
@@ -76,7 +77,7 @@ class MessageReader(asyncio.Protocol):
         """The client has closed or broken the protocol, and is owed a close frame with this code."""
         raise NotImplementedError
 
-    def data_received(self, data: bytes) -> None:
+    def feed(self, data: bytes) -> None:
         data = self._unread + data
         at, size = 0, len(data)
         try:
@@ -87,13 +88,13 @@ class MessageReader(asyncio.Protocol):
                 if length > LONGEST_SHORT:
                     start += 2 if length == 126 else 8
                     # While the length is incomplete this is too small, and the frame seems incomplete too.
-                    if (length := int.from_bytes(data[at + 2 : start])) > MAX_FRAME_BYTES:
+                    if (length := _number(data[at + 2 : start])) > MAX_FRAME_BYTES:
                         raise Violation(WSCloseCode.MESSAGE_TOO_BIG)
                 body = start + MASK_BYTES
                 if (end := body + length) > size:
                     break
                 mask = (data[start:body] * (length // MASK_BYTES + 1))[:length]
-                self._read(data[at], (int.from_bytes(data[body:end]) ^ int.from_bytes(mask)).to_bytes(length))
+                self._read(data[at], (_number(data[body:end]) ^ _number(mask)).to_bytes(length))
                 at = end
         except Violation as violation:
             self._end(violation.args[0])
@@ -121,7 +122,7 @@ class MessageReader(asyncio.Protocol):
             raise Violation(WSCloseCode.PROTOCOL_ERROR)
         if opcode != CLOSE:
             return self.on_other_frame(wire(payload, PONG) if opcode == PING else b"")
-        if payload and not any(int.from_bytes(payload[:2]) in codes for codes in CLOSE_CODES):
+        if payload and not any(_number(payload[:2]) in codes for codes in CLOSE_CODES):
             raise Violation(WSCloseCode.PROTOCOL_ERROR)
         _text(payload[2:])
         self._end(WSCloseCode.OK)
