@@ -12,8 +12,6 @@ INDEX_ROWS_PER_STEP = 8000
 BLOCKS_PER_STEP = 40
 PAGES_PER_STEP = 1000
 STEPS_PER_CHECKPOINT = 3
-SPARE_PAGES = 256
-"""Loose entries come and go in about so many."""
 
 
 async def free_space(store: Store) -> None:
@@ -36,7 +34,7 @@ def steps(db: Connection) -> Iterator[None]:
         db.commit()
         yield
     (free,) = db.execute("PRAGMA freelist_count").fetchone()
-    for _ in range(0, free if dropped or free > SPARE_PAGES else 0, PAGES_PER_STEP):
+    for _ in range(0, free, PAGES_PER_STEP):
         db.executescript(f"PRAGMA incremental_vacuum({PAGES_PER_STEP})")
         yield
 

@@ -18,6 +18,7 @@ from node.storage.spare_settings import spare_of
 
 STORE_FORMAT = 2
 POSSIBLE_FORMATS = range(1, 256)
+LOOSE_PAGES = 1000
 SHRINKABLE = "PRAGMA auto_vacuum=INCREMENTAL;"
 PRAGMAS = """
     PRAGMA journal_mode=WAL;
@@ -93,6 +94,11 @@ class Store(Entries):
         self.db.execute("DELETE FROM settings WHERE instr(name, ?)", (game.hex(),))
         self.db.execute("DELETE FROM settings WHERE name = 'game' AND value = ?", (cbor2.dumps(game),))
         super().delete(game)
+
+    def pack_all(self) -> None:
+        """And give back the pages in which they lay loose."""
+        super().pack_all()
+        self.db.executescript(f"PRAGMA incremental_vacuum({LOOSE_PAGES})")
 
     def copy_to(self, copy: "Store") -> None:
         self.db.backup(copy.db)

@@ -18,7 +18,7 @@ from node.storage.block_tables import check_blocks
 from node.storage.filing import filing_of, lane_of
 from node.storage.folder import DataFolder
 from node.storage.positions import END, PERIOD_SHIFT, TIME_SHIFT, position, position_of, short_id
-from node.storage.store import Store, opened
+from node.storage.store import Store
 from scripts.bench.history import write_history
 from tests.conftest import virtually
 from zomes.api.errors import Refusal
@@ -115,11 +115,7 @@ def test_entries_scattered_over_time_do_not_pile_up_in_memory(monkeypatch):
 def test_an_entry_of_a_finished_match_takes_under_100_bytes(tmp_path, players):
     empty = write_history(tmp_path / "empty", 0)
     played = write_history(tmp_path / "played", 12_000, authors=players)
-    sizes = []
-    for folder in ("empty", "played"):
-        with opened(path := DataFolder(tmp_path / folder).last_store()) as store:
-            (spare,) = store.db.execute("PRAGMA freelist_count").fetchone()  # Loose entries will reuse these.
-        sizes.append(path.stat().st_size - spare * 4096)
+    sizes = [DataFolder(tmp_path / folder).last_store().stat().st_size for folder in ("empty", "played")]
     assert (sizes[1] - sizes[0]) / (played.entries - empty.entries) < 100
 
 
