@@ -30,6 +30,7 @@ from node.tasks import Tasks
 from node.world import World
 
 PINGS = 20
+FIRST_PING_TRIES = 5
 MAX_OTHERS_CALLED = 4
 LAGGY_MS = 250
 LOSSY_PINGS = 3
@@ -152,7 +153,10 @@ class Doctor:
         if not any(map(self._has_family_of, routes)):
             return Knock(None, f"cannot be tried without IPv{6 if is_ipv6(routes[0][0]) else 4}.")
         if link := await self.wire.dial(routes) or await self.wire.dial(routes):
-            return Knock(link, "answers.")
+            # The founder's link is in use at once, and its refusal of the invite comes only afterwards.
+            await self._paths.ping(link, tries=FIRST_PING_TRIES)
+            if link.usable:
+                return Knock(link, "answers.")
         if any(link.route in routes for link in self.wire.kept_out.values()):
             return Knock(None, "answers, but does not accept the invite.")
         where = "machine" if is_loopback(address) else "local network"

@@ -132,6 +132,14 @@ async def test_the_terminal_ends_with_the_invite_that_works(capsys):
     assert Invite.parse(second.split()[-1]).addresses[0] == OUTSIDE
 
 
+def doctor_in(cluster, invite, lines):
+    machine = cluster.add()
+    doctor = Doctor(invite, machine.world, lines.append)
+    doctor.wire.own.local = [machine.address]
+    Socket(cluster.network, machine.address, doctor.wire)
+    return doctor
+
+
 @pytest.mark.parametrize(
     ("addresses", "loss", "reachable", "words"),
     [
@@ -149,14 +157,22 @@ async def test_doctor_says_what_it_found(addresses, loss, reachable, words):
     founder = cluster.found()
     cluster.join(founder)
     await until(founder.runner.peers.alive)
-    cluster.network.loss, lines, machine = loss, [], cluster.add()
+    cluster.network.loss, lines = loss, []
     invite = Invite(cluster.secret, founder.runner.id, addresses or (founder.address,))
-    doctor = Doctor(invite, machine.world, lines.append)
-    doctor.wire.own.local = [machine.address]
-    Socket(cluster.network, machine.address, doctor.wire)
+    doctor = doctor_in(cluster, invite, lines)
     assert await doctor.check_invite() is reachable
     assert [phrase for phrase in words if phrase not in "\n".join(lines)] == []
     assert doctor.wire.peer not in [link.peer for link in founder.runner.peers.parts]
+
+
+@virtually
+async def test_doctor_says_that_an_invite_to_the_founder_was_withdrawn():
+    cluster = Cluster(latency_ms=10)
+    founder, lines = cluster.found(), []
+    old = Invite(cluster.secret, founder.runner.id, (founder.address,), bytes(founder.key.verify_key))
+    await founder.game.call("network", "renewInvite", {})
+    assert not await doctor_in(cluster, old, lines).check_invite()
+    assert "does not accept the invite" in lines[-2] and "withdrawn" in lines[-1]
 
 
 def command(*words):
