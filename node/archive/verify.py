@@ -161,7 +161,7 @@ def _finished_matches(recording: Recording, records: Records) -> list[FinishedMa
     # The export may have come between a match's last point and its result.
     unsigned = (end for end in Lineage(game).match_ends() if end.id not in signed)
     book = ResultBook(game.id, game.rules)
-    book.add(signatures + [Signature(end, game.started_ms(end), b"") for end in unsigned])
+    book.enter(signatures + [Signature(end, game.started_ms(end), b"") for end in unsigned])
     return [match for match in book.matches() if not (match.signers and match.signers <= recording.removed)]
 
 

@@ -44,5 +44,5 @@ async def get_matches(
 
 async def get_standings(call: Call, all: bool = False) -> list[StandingJson]:
     """Each key's wins and losses, best first; with `all`, over the network's games."""
-    rows = standings(await _finished(call, all))
+    rows = await standings(await _finished(call, all))
     return [row for row in rows if not call.host.is_removed(bytes.fromhex(row["agentHash"]))]

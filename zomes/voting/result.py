@@ -1,6 +1,7 @@
 """The entry in which a node says that a match has ended, and what part it had in it."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from crdt.codec import Invalid, array, blob, encode, integer, text
@@ -66,10 +67,19 @@ def side_of_node(own: Iterable[Lineup], owners_team: int | None) -> int | None:
 
 
 def _lineup(rules: Rules, agent: object, team: object, seats: object, name: object) -> Lineup:
+    try:
+        return _checked_lineup(rules.max_seats, agent, team, seats, name)
+    except TypeError as error:  # A list cannot even be looked up.
+        raise Invalid("bad result") from error
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _checked_lineup(max_seats: int, agent: object, team: object, seats: object, name: object) -> Lineup:
+    """Checked and held once, since every signer of match after match names the same."""
     return Lineup(
         blob(agent, "agent", KEY_BYTES),
         integer(team, "team", LEFT, RIGHT),
-        integer(seats, "count", 1, rules.max_seats),
+        integer(seats, "count", 1, max_seats),
         text(name, "name", MAX_NAME_BYTES),
     )
 

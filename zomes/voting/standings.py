@@ -1,12 +1,15 @@
 """What a game's results add up to. They are a grow-only set, so there is nothing to choose."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from statistics import median_low
 
 from crdt.pong.court import LEFT
 from crdt.pong.rules import Rules
 from zomes.api.results import FinishedMatch, StandingJson
+from zomes.api.slices import in_slices
 from zomes.voting.result import Signature
+
+MATCHES_AT_ONCE = 250
 
 
 def finished_match(game: bytes, rules: Rules, signatures: list[Signature]) -> FinishedMatch:
@@ -47,7 +50,7 @@ def _had_an_opponent(ours: Signature, signatures: list[Signature]) -> bool:
     )
 
 
-def standings(newest_first: Iterable[FinishedMatch]) -> list[StandingJson]:
+async def standings(newest_first: Sequence[FinishedMatch]) -> list[StandingJson]:
     """Best first. Each key has the name under which it last played."""
     rows: dict[bytes, StandingJson] = {}
 
@@ -57,7 +60,7 @@ def standings(newest_first: Iterable[FinishedMatch]) -> list[StandingJson]:
         rows[agent]["name"] = rows[agent]["name"] or name
         return rows[agent]
 
-    for match in newest_first:
+    def count(match: FinishedMatch) -> None:
         for agent, team, _, name in match.players:
             side = match.sides[agent]
             if agent in match.ranked and team == (LEFT if side is None else side):
@@ -66,4 +69,8 @@ def standings(newest_first: Iterable[FinishedMatch]) -> list[StandingJson]:
                 line["lost"] += side == 1 - match.winner
         for lineup in match.left:
             row(lineup.agent, lineup.name)["left"] += 1
+
+    async for matches in in_slices(newest_first, MATCHES_AT_ONCE):
+        for match in matches:
+            count(match)
     return sorted(rows.values(), key=lambda line: (-line["won"], line["lost"], line["agentHash"]))
