@@ -4,6 +4,8 @@ An anchor needs no making to be linked under. Making one lists its text under it
 be found while it is still empty.
 """
 
+from collections.abc import AsyncIterator
+
 from crdt.codec import Invalid, text
 from crdt.entry import MAX_ANCHOR_TEXT_BYTES, MAX_ANCHOR_TYPE_BYTES, Anchor, Entry
 from crdt.pong.rules import Rules
@@ -82,10 +84,10 @@ async def texts(call: Call, anchor_type: str, anchor_text: str = "") -> list[str
     return sorted({*await _listed_texts(call, anchor), *call.host.anchor_texts(anchor.game, anchor.type)})
 
 
-async def get_links(call: Call, anchor_type: str, anchor_text: str = "") -> list[EntryJson]:
+async def get_links(call: Call, anchor_type: str, anchor_text: str = "") -> AsyncIterator[EntryJson]:
     """The entries under an anchor, oldest first."""
     links = call.host.get_links(_named(call, anchor_type, anchor_text), MAX_LINKS, unknown=True)
-    return [call.entry_types[entry.type].to_json(entry) async for entry in links]
+    return (call.entry_types[entry.type].to_json(entry) async for entry in links)
 
 
 ZOME = Zome(

@@ -196,3 +196,13 @@ async def test_the_page_works_before_the_node_has_its_game(venue):
     await until(lambda: page.state["status"]["link"] == "alone")
     assert (await joiner.http.post(f"{joiner.url}/login", data={"name": "Bo"})).status == 200
     assert "Looking for its nodes" in await (await joiner.http.get(joiner.url)).text()
+
+
+async def test_a_list_that_is_encoded_item_by_item_is_json_at_any_length(venue):
+    host, said = await venue.host(), []
+    for text in ("one", "two", "three"):
+        lines = await host.post("/fn/anchors/getLinks", anchorType="chat")
+        assert sorted(line["text"] for line in lines) == said
+        await host.post("/fn/chat/say", text=text)
+        said.append(text)
+    await host.post("/fn/voting/getVotesAfterVote", 404, vote="00" * 20)

@@ -1,6 +1,7 @@
 """`play` and `node`."""
 
 import argparse
+import gc
 import json
 import socket
 from contextlib import ExitStack, suppress
@@ -127,6 +128,7 @@ def run(arguments: argparse.Namespace) -> int:
         lan=arguments.lan,
         side=arguments.side,
     )
+    gc.freeze()  # Searching all that was imported for cycles would stall play for about a turn.
     try:
         with background_output():
             run_async(_serve(options, arguments))

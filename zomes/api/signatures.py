@@ -4,10 +4,11 @@ The parameters after the first are the input's fields, in camelCase. The return 
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from functools import cache
 from inspect import getdoc, signature
-from typing import Any, get_type_hints
+from types import GenericAlias
+from typing import Any, get_args, get_origin, get_type_hints
 
 import msgspec
 from msgspec import inspect as kinds
@@ -34,7 +35,9 @@ def input_of(function: Callable[..., object]) -> type[msgspec.Struct]:
 
 
 def answer_of(function: Callable[..., object]) -> Any:
-    return get_type_hints(function, include_extras=True)["return"]
+    """An async iterator is sent as a list."""
+    answer = get_type_hints(function, include_extras=True)["return"]
+    return GenericAlias(list, get_args(answer)) if get_origin(answer) is AsyncIterator else answer
 
 
 def purpose_of(function: Callable[..., object]) -> str:

@@ -1,5 +1,6 @@
 """The voting zome: teams, votes and the state that they reduce to."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated, Literal, TypedDict
 
 from msgspec import Meta
@@ -8,6 +9,7 @@ from crdt.pong.sight import GoTo
 from zomes.api.arguments import court_y, hash_from, optional_team
 from zomes.api.game import OWNER, Person, SeatKind
 from zomes.api.schema import Call, Zome
+from zomes.api.slices import in_slices
 from zomes.api.state import StateJson
 from zomes.api.values import HASH_DIGITS, AgentHash, Done, EntryJson, Hash, Move, Team
 from zomes.voting.attestation import ATTESTATION
@@ -17,6 +19,7 @@ from zomes.voting.result import RESULT
 from zomes.voting.votes import VOTE
 
 LAST_VOTES = 10
+SEATS_AT_ONCE = 2000
 MAX_VOTES_LISTED = 100_000
 
 Joined = Annotated[str, Meta(description='"L", "R" or "AlreadyRegistered"')]
@@ -83,9 +86,10 @@ async def get_registration(call: Call) -> RegistrationJson | Literal["NotRegiste
     return _registration(owner) if owner else "NotRegistered"
 
 
-async def get_players(call: Call) -> list[PlayerJson]:
+async def get_players(call: Call) -> AsyncIterator[PlayerJson]:
     """Every seat. Guests and bots have their node's key."""
-    return [{**_registration(p), "kind": p.kind, "idle": p.idle} for p in call.game.seats.people()]
+    slices = in_slices(list(call.game.seats.people()), SEATS_AT_ONCE)
+    return ({**_registration(p), "kind": p.kind, "idle": p.idle} async for some in slices for p in some)
 
 
 async def vote(call: Call, move: Move, hold: Turns = 1) -> Hash:
@@ -99,10 +103,10 @@ async def go_to(call: Call, y: float) -> Done:
     return True
 
 
-async def get_votes_after_vote(call: Call, vote: HashOrEmpty | None = None) -> list[VoteJson]:
+async def get_votes_after_vote(call: Call, vote: HashOrEmpty | None = None) -> AsyncIterator[VoteJson]:
     """The votes that arrived after one, or else the last ten."""
     after, limit = (hash_from(vote, "vote"), MAX_VOTES_LISTED) if vote else (None, LAST_VOTES)
-    return [VOTE.to_json(entry) async for entry in call.host.arrivals(call.game.id, VOTE.name, after, limit)]
+    return (VOTE.to_json(entry) async for entry in call.host.arrivals(call.game.id, VOTE.name, after, limit))
 
 
 async def get_state(call: Call) -> StateJson:

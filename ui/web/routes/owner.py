@@ -1,14 +1,17 @@
 """The routes that only the owner's listener has. A route added to `routes` here is the owner's alone."""
 
+from collections.abc import AsyncIterator
+from io import BytesIO
 from typing import TypedDict
 
+import orjson
 from aiohttp import web
 
 from node.api.game import GameApi
 from ui.web.routes.guest_controls import UrlJson
 from ui.web.routes.typed import json_route
 from ui.web.server.app_state import LISTENER, channel_of
-from ui.web.stream.frames import read_object, reply
+from ui.web.stream.frames import json_reply, read_object, reply
 from zomes.api.errors import bad_request
 from zomes.api.values import Hash, Team
 
@@ -51,7 +54,17 @@ async def chosen_game(request: web.Request) -> GameApi:
 @routes.post("/fn/{zome}/{function}")
 async def zome_function(request: web.Request) -> web.Response:
     arguments, game = await read_object(request), await chosen_game(request)
-    return reply(await game.call(request.match_info["zome"], request.match_info["function"], arguments))
+    answer = await game.answer(request.match_info["zome"], request.match_info["function"], arguments)
+    return json_reply(await _json_list(answer)) if isinstance(answer, AsyncIterator) else reply(answer)
+
+
+async def _json_list(items: AsyncIterator[object]) -> bytes:
+    """Item by item: a long list would stall play as it was encoded, freed, or searched for cycles."""
+    body = BytesIO()
+    async for item in items:
+        body.write((b"," if body.tell() else b"[") + orjson.dumps(item))
+    body.write(b"]" if body.tell() else b"[]")
+    return body.getvalue()
 
 
 @routes.get("/game/{game}/invite")
