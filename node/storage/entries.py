@@ -138,7 +138,8 @@ class Entries(EntryLists):
         }
 
     def anchor_texts(self, game: bytes, anchor_type: str) -> list[str]:
-        query = "SELECT text FROM anchors WHERE game = ? AND type = ?"
+        """Oldest first, so that whoever reads each anchor in turn opens each block once."""
+        query = "SELECT text FROM anchors WHERE game = ? AND type = ? ORDER BY seq"
         return [text for (text,) in self.db.execute(query, (game, anchor_type))]
 
     def anchors(self, before_seq: int = END, limit: int = -1) -> list[tuple[int, Anchor]]:
