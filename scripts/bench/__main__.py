@@ -5,19 +5,9 @@ import os
 import platform
 from collections.abc import Callable, Iterator
 
-from scripts.bench import (
-    agents,
-    archive,
-    between,
-    crowd,
-    growth,
-    page,
-    result_screen,
-    simulated,
-    visitors,
-    width,
-)
+from scripts.bench import agents, archive, between, crowd, growth, page, result_screen, simulated, visitors
 from scripts.bench.figures import Figure, show
+from scripts.bench.width.table import print_table
 
 PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
     "alone": growth.measure_alone,
@@ -31,21 +21,24 @@ PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
     "files": archive.measure,
     "simulated": simulated.measure,
     "agents": agents.measure,
-    "width": width.measure,
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")
-    parts = parser.parse_args().parts or list(PARTS)
-    if unknown := [part for part in parts if part not in PARTS]:
-        parser.error(f"there is no part called {unknown[0]}; choose from {', '.join(PARTS)}")
+    names = [*PARTS, "width"]
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(names)}; by default all")
+    parts = parser.parse_args().parts or names
+    if unknown := [part for part in parts if part not in names]:
+        parser.error(f"there is no part called {unknown[0]}; choose from {', '.join(names)}")
     print(f"Python {platform.python_version()} on {platform.machine()}, {len(os.sched_getaffinity(0))} cores")
     for part in parts:
         print(part)
-        for figure in PARTS[part]():
-            show(figure)
+        if part == "width":
+            print_table()
+        else:
+            for figure in PARTS[part]():
+                show(figure)
 
 
 if __name__ == "__main__":

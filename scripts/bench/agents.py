@@ -53,10 +53,9 @@ def measure() -> Iterator[Figure]:
     ours, theirs = map(median, zip(*rounds, strict=True))
     yield Figure("Gymnasium steps a second, against human", f"{ours:,.0f}")
     yield Figure("ALE's Pong, RAM observations, no frame skip", f"{theirs:,.0f}")
-    yield Figure("Ratio", f"{ours / theirs:.1f}", "4")
+    yield Figure("Ratio", f"{ours / theirs:.1f}")
     taken = asyncio.run(_acknowledgements_ms())
     yield Figure(
         "A move through the library is acknowledged, median (p99)",
         f"{median(taken):.2f} ms ({percentile(taken, 0.99):.2f})",
-        "1 ms",
     )

@@ -17,7 +17,7 @@ import psutil
 
 from node.archive.worker_pool import usable_cores
 from scripts.bench.figures import Figure, Yardstick
-from scripts.bench.growth import history
+from scripts.bench.folders import history
 from scripts.nodes import PANOPTIPONG, ROOT
 
 SIZES = (100_000, 1_000_000)
@@ -47,17 +47,10 @@ def measure() -> Iterator[Figure]:
             verify = _run("verify", str(file), "--json", meanwhile=yardstick.burst)
             share = json.loads(verify.output)["entries"] / verify.cpu_seconds / yardstick.per_second
             cores = f"{verify.cpu_seconds / verify.seconds:.1f} of {usable_cores()} cores"
-            yield Figure(
-                "verify: time, memory", f"{verify.seconds:.1f} s, {verify.peak_mb:.0f} MB", "flat memory"
-            )
-            yield Figure(
-                "verify: of PyNaCl's bare rate on each core", f"{share:.0%}, on {cores}", "70%, on all"
-            )
+            yield Figure("verify: time, memory", f"{verify.seconds:.1f} s, {verify.peak_mb:.0f} MB")
+            yield Figure("verify: of PyNaCl's bare rate on each core", f"{share:.0%}, on {cores}")
             for name, times in _seeks(file).items():
-                goal = "50 ms" if name == "seek" else ""
-                yield Figure(
-                    f"replay, {name}: median, worst", f"{median(times):.1f} ms, {max(times):.1f} ms", goal
-                )
+                yield Figure(f"replay, {name}: median, worst", f"{median(times):.1f} ms, {max(times):.1f} ms")
 
 
 def _run(*arguments: str, meanwhile: Callable[[], None] = lambda: None) -> Run:

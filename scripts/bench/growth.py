@@ -1,6 +1,5 @@
 """What a node costs by itself, and whether that grows with history."""
 
-import shutil
 import tempfile
 import time
 import timeit
@@ -13,23 +12,15 @@ from typing import NamedTuple
 from node.storage.folder import DataFolder
 from node.storage.store import Store
 from scripts.bench.figures import Figure, Yardstick, cpu_seconds, megabytes
+from scripts.bench.folders import history
 from scripts.bench.history import write_history
-from scripts.nodes import ROOT, NodeProcess, wait_until
+from scripts.nodes import NodeProcess, wait_until
 from zomes.api.keys import game_key
 
 REPEATS = 5
 IDLE_S = 30
 CAUGHT_UP = (10_000, 100_000)
 HISTORIES = (100, 1000, 1_000_000)
-
-
-def history(votes: int) -> Path:
-    """A data folder with so many votes. It is made once, and kept in build/."""
-    folder = ROOT / "build" / f"history-{votes}"
-    if not DataFolder(folder).last_store():
-        shutil.rmtree(folder, ignore_errors=True)
-        write_history(folder, votes)
-    return folder
 
 
 class Costs(NamedTuple):
@@ -90,7 +81,7 @@ def measure_alone() -> Iterator[Figure]:
             started = time.monotonic()
             with NodeProcess(Path(scratch, str(number)), command="play"):
                 launches.append(time.monotonic() - started)
-        yield Figure("Launch to ready, median", f"{median(launches):.2f} s", "1 s")
+        yield Figure("Launch to ready, median", f"{median(launches):.2f} s")
         with (
             NodeProcess(Path(scratch, "a")) as first,
             NodeProcess(Path(scratch, "b"), first.invite) as second,
@@ -101,7 +92,7 @@ def measure_alone() -> Iterator[Figure]:
             time.sleep(IDLE_S)
             core = (cpu_seconds(first.process.pid) - before) / IDLE_S
             idle = f"{megabytes(first.process.pid):.0f} MB, {core:.2%} of a core"
-        yield Figure("Idle, seated, with one peer", idle, "60 MB, 1%")
+        yield Figure("Idle, seated, with one peer", idle)
 
 
 def measure() -> Iterator[Figure]:
@@ -111,8 +102,8 @@ def measure() -> Iterator[Figure]:
             costs = Costs(*map(median, zip(*runs, strict=True)))
             value = f"{costs.restart_s:.2f} s, {costs.join_s:.2f} s, {costs.get_state_ms:.2f} ms"
             what = f"{votes:,} votes: restart, join until live, getState, memory"
-            yield Figure(what, f"{value}, {costs.megabytes:.0f} MB", "1 s, 1 s, level, 100 MB")
+            yield Figure(what, f"{value}, {costs.megabytes:.0f} MB")
     for votes in CAUGHT_UP:
         rate = _catch_up_rate(votes, yardstick := Yardstick())
         value = f"{rate:,.0f} entries/s, {rate / yardstick.per_second:.0%}"
-        yield Figure(f"Catching up on {votes:,} votes, against bare verification", value, "50%")
+        yield Figure(f"Catching up on {votes:,} votes, against bare verification", value)

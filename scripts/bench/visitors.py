@@ -1,10 +1,8 @@
 """Whether a start, a join and a turn cost more after thousands of visitors and matches."""
 
-import asyncio
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from statistics import median
 
@@ -14,10 +12,8 @@ from crdt.entry import sign
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import first_mark
 from crdt.pong.rules import rules_from_settings
-from node.storage.folder import DataFolder
-from node.storage.replica import Replica
-from node.storage.store import Store
 from scripts.bench.figures import Figure, cpu_seconds
+from scripts.bench.folders import add_entries
 from scripts.bench.history import write_history
 from scripts.nodes import NodeProcess, wait_until
 from zomes.api.game import SeatKind
@@ -49,17 +45,10 @@ def visits(game: bytes, count: int, until_ms: int) -> Iterator[bytes]:
         yield sign(key, results_anchor(game), now, RESULT.name, result.to_wire())
 
 
-async def _store(folder: Path, raws: Iterator[bytes]) -> None:
-    with closing(Store(DataFolder(folder).last_store())) as store:
-        replica = Replica(store, int, lambda entry: None)  # Signed just now.
-        replica.receive(raws)
-        replica.commit()
-
-
 def _costs(scratch: Path, visitors: int) -> tuple[float, float, float, float]:
     folder, now = scratch / "host", time.time_ns() // 10**6
     game = write_history(folder, 0, rules=RULES, authors=1, start_ms=now - 24 * HOUR_MS).game
-    asyncio.run(_store(folder, visits(game, visitors, now - HOUR_MS)))
+    add_entries(folder, visits(game, visitors, now - HOUR_MS))
     started = time.monotonic()
     with NodeProcess(folder) as host:
         host.call("register")
@@ -84,6 +73,4 @@ def measure() -> Iterator[Figure]:
                 runs.append(_costs(Path(scratch), visitors))
         restart_s, join_s, newest_s, core = map(median, zip(*runs, strict=True))
         what = f"{visitors:,} visitors and matches: restart, join, first results, play"
-        yield Figure(
-            what, f"{restart_s:.2f} s, {join_s:.2f} s, {newest_s:.2f} s, {core:.1%} of a core", "level"
-        )
+        yield Figure(what, f"{restart_s:.2f} s, {join_s:.2f} s, {newest_s:.2f} s, {core:.1%} of a core")
