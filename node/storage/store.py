@@ -96,7 +96,7 @@ class Store(Entries):
         super().delete(game)
 
     def pack_all(self) -> None:
-        """And give back the pages in which they lay loose."""
+        """It also commits, and gives back the pages in which they lay loose."""
         super().pack_all()
         self.db.executescript(f"PRAGMA incremental_vacuum({LOOSE_PAGES})")
 

@@ -57,10 +57,8 @@ def test_the_store_answers_as_a_plain_list_would_however_its_entries_are_packed(
             held.append(changed)
         elif change == "remove" and held:
             store.remove(held.pop(changed.time % len(held)))
-        elif change == "pack":
-            store.pack_all()
-        elif change == "save":
-            store.save()
+        elif change in ("pack", "save"):
+            (store.pack_all if change == "pack" else store.save)()
             safe = list(held)
         elif change == "crash":
             store.rollback()
