@@ -24,7 +24,7 @@ COMPARED_RATE = 160
 # fmt: off
 RATES = (
     4, 16, 48, 96, 160, 192, 240, 320, 400, 480, 640, 800, 880, 960, 1120, 1280,
-    1600, 2400, 3200, 4000, 4800,
+    1440, 1600, 1760, 1920, 2080, 2240, 2400, 2800, 3200, 4000, 4800,
 )
 # fmt: on
 FIRST_RATE = {"kademlia": 16, "OpenDHT": 320, "bare UDP": 3200}
@@ -138,14 +138,13 @@ def run(system: str, rate: int, count: int = PROCESSES) -> Run:
 
 
 def highest_held(system: str) -> int:
-    return highest(RATES, FIRST_RATE.get(system, 800), lambda rate: run(system, rate).held)
+    return highest(RATES, FIRST_RATE.get(system, 1440), lambda rate: run(system, rate).held)
 
 
 def measure() -> Iterator[Figure]:
     yield Figure(
         "Two nodes: signed to the other's reducer, median",
         f"{run('Panoptipong', 60, 2).median_ms:.2f} ms",
-        "2 ms",
     )
     runs, held = {}, {}
     for system in SYSTEMS:
@@ -161,6 +160,6 @@ def measure() -> Iterator[Figure]:
         yield Figure(f"{system}: p99, CPU per delivery, delivered at {COMPARED_RATE}/s", summary)
     if peer := runs.get("OpenDHT"):
         for ours in ("Panoptipong", "Panoptipong over HTTP"):
-            yield Figure(f"{ours} / OpenDHT: rate", f"{held[ours] / max(held['OpenDHT'], 1):.1f}x", "4x")
-        yield Figure("Panoptipong / OpenDHT: p99", f"{runs['Panoptipong'].p99_ms / peer.p99_ms:.2f}x", "0.5x")
-        yield Figure("Panoptipong / OpenDHT: CPU", f"{runs['Panoptipong'].cpu_ms / peer.cpu_ms:.2f}x", "0.5x")
+            yield Figure(f"{ours} / OpenDHT: rate", f"{held[ours] / max(held['OpenDHT'], 1):.1f}x")
+        yield Figure("Panoptipong / OpenDHT: p99", f"{runs['Panoptipong'].p99_ms / peer.p99_ms:.2f}x")
+        yield Figure("Panoptipong / OpenDHT: CPU", f"{runs['Panoptipong'].cpu_ms / peer.cpu_ms:.2f}x")

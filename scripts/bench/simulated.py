@@ -5,22 +5,41 @@ import json
 import subprocess
 import time
 from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
 from typing import Any
 
 from node.sim.cluster import Cluster
 from node.sim.loop import run_virtually
 from scripts.bench.figures import Figure
+from scripts.bench.release import RELEASE, unpacked_release
 from scripts.nodes import PANOPTIPONG, ROOT
 
 IDLE_S = 600
+ROUNDS = 5
+TIMED_GAME = "--nodes", "12", "--seconds", "60"
 
 
-def _simulate(*arguments: str) -> tuple[dict[str, Any], float]:
+def _simulate(*arguments: str, tree: Path = ROOT) -> tuple[dict[str, Any], float]:
     started = time.monotonic()
     ended = subprocess.run(
-        [*PANOPTIPONG, "sim", *arguments, "--json"], cwd=ROOT, stdout=subprocess.PIPE, check=True
+        [*PANOPTIPONG, "sim", *arguments, "--json"], cwd=tree, stdout=subprocess.PIPE, check=True
     )
     return json.loads(ended.stdout), time.monotonic() - started
+
+
+def _beside_release() -> Iterator[Figure]:
+    """Whole commands, taking turns. Each tree first has a short run, which compiles it."""
+    with unpacked_release() as release:
+        trees = [ROOT, release] if release else [ROOT]
+        for tree in trees:
+            _simulate("--nodes", "2", "--seconds", "1", tree=tree)
+        rounds = [[_simulate(*TIMED_GAME, tree=tree)[1] for tree in trees] for _ in range(ROUNDS)]
+    ours, *theirs = map(median, zip(*rounds, strict=True))
+    yield Figure("12 nodes play 60 virtual seconds", f"{ours:.2f} s")
+    yield Figure(f"The same in release {RELEASE}", f"{theirs[0]:.2f} s" if theirs else "not run")
+    if theirs:
+        yield Figure(f"Now / release {RELEASE}: time", f"{ours / theirs[0]:.2f}x")
 
 
 async def _idle_bytes_per_s() -> float:
@@ -36,22 +55,17 @@ async def _idle_bytes_per_s() -> float:
 
 
 def measure() -> Iterator[Figure]:
-    for nodes, goal in ((12, "10 s"), (120, "")):
-        seconds = 720 // nodes
-        yield Figure(
-            f"{nodes} nodes play {seconds} virtual seconds",
-            f"{_simulate('--nodes', str(nodes), '--seconds', str(seconds))[1]:.1f} s",
-            goal,
-        )
-    for what, arguments, goal in (
-        ("A game of eight", ("--nodes", "8", "--seconds", "60"), "20 kB/s"),
-        ("The same at 5% loss", ("--nodes", "8", "--seconds", "60", "--loss", "0.05"), "20 kB/s"),
-        ("250 signing nodes", ("many-nodes",), ""),
-        ("20 hosts with 5,000 seats each", ("many-seats",), ""),
+    yield from _beside_release()
+    yield Figure(
+        "120 nodes play 6 virtual seconds", f"{_simulate('--nodes', '120', '--seconds', '6')[1]:.1f} s"
+    )
+    for what, arguments in (
+        ("A game of eight", ("--nodes", "8", "--seconds", "60")),
+        ("The same at 5% loss", ("--nodes", "8", "--seconds", "60", "--loss", "0.05")),
+        ("250 signing nodes", ("many-nodes",)),
+        ("20 hosts with 5,000 seats each", ("many-seats",)),
     ):
         result, _ = _simulate(*arguments, "--cpu")
         traffic = f"{result['bytes_out_per_s'] / 1000:.1f} kB/s out, {result['bytes_in_per_s'] / 1000:.1f} in"
-        yield Figure(f"{what}, for each node", f"{traffic}, {result['cpu_share']:.1%} of a core", goal)
-    yield Figure(
-        "An idle game of eight, each way", f"{run_virtually(_idle_bytes_per_s()) / 1000:.2f} kB/s", "1 kB/s"
-    )
+        yield Figure(f"{what}, for each node", f"{traffic}, {result['cpu_share']:.1%} of a core")
+    yield Figure("An idle game of eight, each way", f"{run_virtually(_idle_bytes_per_s()) / 1000:.2f} kB/s")
