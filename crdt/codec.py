@@ -43,8 +43,17 @@ def decode(data: bytes) -> Any:
 
 def first_item(data: bytes) -> tuple[Any, bytes]:
     """The value with which `data` begins, and its canonical encoding."""
+    value = decode_loosely(data)
     try:
-        value = cbor2.loads(
+        return value, encode(value)
+    except cbor2.CBORError as error:
+        raise Invalid("bad encoding") from error
+
+
+def decode_loosely(data: bytes) -> Any:
+    """The value with which `data` begins, for bytes that are neither signed nor hashed."""
+    try:
+        return cbor2.loads(
             data,
             semantic_decoders=_NO_TAGS,
             max_depth=MAX_DEPTH,
@@ -53,7 +62,6 @@ def first_item(data: bytes) -> tuple[Any, bytes]:
             strict_hashable_types=True,
             value_sharing=False,
         )
-        return value, encode(value)
     except cbor2.CBORError as error:
         raise Invalid("bad encoding") from error
 

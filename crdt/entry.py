@@ -55,13 +55,14 @@ class Entry:
 
     Entries of format 1 have none, and are of era 0.
     """
+    game: bytes = field(init=False, compare=False, repr=False)
+    """That of its anchor, or the one that it founds."""
+
+    def __post_init__(self) -> None:
+        self.game = self.id if self.anchor.game == NO_GAME else self.anchor.game
 
     def __hash__(self) -> int:
         return hash(self.id)
-
-
-def game_of(entry: Entry) -> bytes:
-    return entry.id if entry.anchor.game == NO_GAME else entry.anchor.game
 
 
 def entry_id(raw: bytes) -> bytes:

@@ -6,7 +6,7 @@ machines' own clocks, and when none is, the clock steps to that median.
 """
 
 from collections.abc import Callable
-from statistics import median_high, median_low
+from statistics import median_high
 from typing import NamedTuple
 
 STEP_MS = 2  # Smaller corrections are rounding.
@@ -32,6 +32,8 @@ class Clock:
         self.offset_ms = offset_ms
         self.on_doubt: Callable[[], None] = lambda: None
         self.on_step: Callable[[], None] = lambda: None
+        self.on_news: Callable[[], None] = lambda: None
+        """Called when what peers last read of this clock is void: after a step, and when a doubt ends."""
         self._trusted = False
         self._doubted_ms = 0
         self._awake: tuple[int, float] | None = None
@@ -49,6 +51,7 @@ class Clock:
     def trusted(self, trusted: bool) -> None:
         if trusted and not self._trusted:
             self._agree()
+            self.on_news()
         self._trusted = trusted
 
     def readings(self) -> list[int | None]:
@@ -73,6 +76,10 @@ class Clock:
         sample = self._samples.get(agent)
         return None if sample is None or sample.shared is None else sample.shared - self.offset_ms
 
+    def agrees_with(self, agent: bytes) -> bool:
+        difference_ms = self.difference_ms(agent)
+        return difference_ms is not None and abs(difference_ms) <= self._samples[agent].error_ms + STEP_MS
+
     def notice(self) -> str:
         """If this machine's clock is far from the shared one or, in an even split, a peer's."""
         behind_ms = next((o for o in (self.offset_ms, *self._medians()) if abs(o) > WRONG_MS), 0)
@@ -88,16 +95,21 @@ class Clock:
         if self._samples.pop(agent, None) and self._trusted:
             self._agree()
 
-    def notice_jump(self, steady_s: float) -> None:
-        """Call every few seconds. After a sleep, or a jump of the machine's clock, every sample is void."""
-        before, self._awake = self._awake, (self._wall_ms(), steady_s)
-        if before is None:
-            return
-        passed_ms = (steady_s - before[1]) * 1000
-        jump_ms = round(self._awake[0] - before[0] - passed_ms)
-        if passed_ms > SLEPT_MS or abs(jump_ms) > JUMP_MS:
-            self.offset_ms -= min(jump_ms, 0)  # A jump forward may be a sleep. For one back, peers decide.
-            self.doubt()
+    def notice_jump(self, steady_s: float) -> int:
+        """Gives the time. Call it every few seconds.
+
+        After a sleep, or a jump of the machine's clock, every sample is void.
+        """
+        wall_ms = self._wall_ms()
+        before, self._awake = self._awake, (wall_ms, steady_s)
+        if before:
+            passed_ms = (steady_s - before[1]) * 1000
+            jump_ms = wall_ms - before[0] - passed_ms
+            if passed_ms > SLEPT_MS or not -JUMP_MS <= jump_ms <= JUMP_MS:
+                # A jump forward may be a sleep. For one back, peers decide.
+                self.offset_ms -= min(round(jump_ms), 0)
+                self.doubt()
+        return wall_ms + self.offset_ms
 
     def doubt(self) -> None:
         self._trusted, self._doubted_ms = False, self._wall_ms()
@@ -105,8 +117,8 @@ class Clock:
         self.on_doubt()
 
     def _medians(self) -> tuple[int, int]:
-        machines = [0, *(sample.machine for sample in self._samples.values())]
-        return median_low(machines), median_high(machines)
+        machines = sorted([0] + [sample.machine for sample in self._samples.values()])
+        return machines[(len(machines) - 1) // 2], machines[len(machines) // 2]
 
     def _agree(self) -> None:
         ours, (low, high) = self.offset_ms, self._medians()
@@ -116,7 +128,8 @@ class Clock:
             for shared, _, error_ms in self._samples.values()
             if shared is not None
         ]
-        likely = [o for o in (*offsets, ours) if min(abs(o - low), abs(o - high)) <= WRONG_MS]
+        likely = [o for o in (*offsets, ours) if abs(o - low) <= WRONG_MS or abs(o - high) <= WRONG_MS]
         self.offset_ms = median_high(likely) if likely else high
         if self._trusted and abs(self.offset_ms - ours) > JUMP_MS:
             self.on_step()
+            self.on_news()

@@ -8,7 +8,7 @@ from typing import Any
 
 from nacl.signing import SigningKey
 
-from crdt.entry import Entry, game_of
+from crdt.entry import Entry
 from crdt.pong.rules import LIVE, Rules
 from node.admission.gate import Gate
 from node.admission.members import NetworkMembers
@@ -98,6 +98,7 @@ class Node:
         self._used: dict[bytes, float] = {}
         self._saved: dict[str, object] = {}
 
+        self.replica.parse, self.replica.validate = world.parse, world.validate
         self.replica.well_signed = world.well_signed
         self.replica.is_removed = self.stewardship.is_removed
         self.replica.is_steward = self.stewardship.is_steward
@@ -228,11 +229,11 @@ class Node:
             self.failure.set_result(problem)
 
     def _take_in(self, entry: Entry) -> None:
-        if runner := self.runners.get(game_of(entry)):
+        if runner := self.runners.get(entry.game):
             runner.add(entry)
 
     def _send_out(self, entry: Entry) -> None:
-        if runner := self.runners.get(game_of(entry)):
+        if runner := self.runners.get(entry.game):
             runner.peers.push(entry)
             runner.add(entry)
         self.replication.publish(entry)

@@ -14,7 +14,7 @@ class RateLimit:
         """How many uses were refused since the bucket was last full."""
 
     def take(self, now: float, amount: int = 1) -> bool:
-        left = self._left + max(now - self._at, 0) * self._per_second
+        left = self._left + (now - self._at) * self._per_second if now > self._at else self._left
         self._at = now
         if left >= self._burst:
             left, self.refused = self._burst, 0

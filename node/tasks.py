@@ -1,8 +1,7 @@
 """Owns background work: none fails unseen, and none outlives its owner."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any, TypeVar
 
 from node.errors import Problem
@@ -36,20 +35,19 @@ class Tasks:
 
         async def supervise() -> None:
             while True:
-                with self.supervising(work.__qualname__):
+                try:
                     return await work(*args)
+                except Exception as error:
+                    self.failed(work.__qualname__, error)
                 await asyncio.sleep(RESTART_AFTER_S)
 
         self.spawn(supervise())
 
-    @contextmanager
-    def supervising(self, what: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            _report(f"{what} failed", error)
-            if not self._failures.take(asyncio.get_running_loop().time()):
-                self._give_up(Problem(f"The node has stopped, because {what} keeps failing: {error!r}."))
+    def failed(self, what: str, error: Exception) -> None:
+        """For work that the node cannot do without, and that will be tried again."""
+        _report(f"{what} failed", error)
+        if not self._failures.take(asyncio.get_running_loop().time()):
+            self._give_up(Problem(f"The node has stopped, because {what} keeps failing: {error!r}."))
 
     def cancel(self) -> None:
         self.closed = True

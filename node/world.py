@@ -9,7 +9,9 @@ from contextlib import suppress
 from random import Random, SystemRandom
 
 from crdt.codec import Invalid
-from crdt.entry import Entry, check_signature
+from crdt.entry import Entry, check_signature, parse
+from zomes.api.schema import Lookup
+from zomes.registry import validate
 
 COARSEST_TICK_NS = 15_625_000  # Windows', before Python 3.13.
 _HELPER = ThreadPoolExecutor(1, "signatures")  # PyNaCl releases the interpreter's lock.
@@ -29,13 +31,16 @@ class World:
 
     def __init__(self) -> None:
         self.random: Random = SystemRandom()
+        self.parse: Callable[[bytes], Entry] = parse
+        self.validate: Callable[[Entry, Lookup], None] = validate
         self.check_signature: Callable[[Entry], None] = check_signature
         self._epoch_ns = 0
 
     def wall_ms(self) -> int:
         """The machine's clock, filled in between its ticks. Coarse readings make shared time creep."""
         coarse, steady = time.time_ns(), time.perf_counter_ns()
-        self._epoch_ns = min(max(self._epoch_ns, coarse - steady), coarse - steady + COARSEST_TICK_NS)
+        if not 0 <= self._epoch_ns - (earliest := coarse - steady) <= COARSEST_TICK_NS:
+            self._epoch_ns = min(max(self._epoch_ns, earliest), earliest + COARSEST_TICK_NS)
         return (self._epoch_ns + steady) // 1_000_000
 
     def well_signed(self, entries: list[Entry]) -> set[bytes]:

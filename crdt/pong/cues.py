@@ -58,6 +58,8 @@ class Cues:
         """`load` gives the cues to obey, in order: all after a turn, and two before it that are not moves."""
         self._load = load
         self._from = NEVER
+        self.revision = 0
+        """Rises whenever any answer may have changed."""
         self._last: Cue | None = None
         self._cues: list[Cue] = []
         self._turns: list[int] = []
@@ -66,6 +68,7 @@ class Cues:
     def forget(self) -> None:
         """Call it when `load` would give something else."""
         self._from = NEVER
+        self.revision += 1
 
     def last(self, since: int) -> Cue | None:
         """The newest, which may still lie ahead. `since` is any turn whose cues are needed anyway."""
@@ -99,6 +102,7 @@ class Cues:
         if turn < self._from:
             self._hold(self._load(turn))
             self._from = turn
+            self.revision += 1
         return bisect_right(self._turns, turn)
 
     def _hold(self, cues: list[Cue]) -> None:

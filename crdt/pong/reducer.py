@@ -3,13 +3,14 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from crdt.codec import digest, encode
 from crdt.consensus.forks import Forks
 from crdt.consensus.timeline import END_OF_TIME, Timeline
 from crdt.pong.court import MAX_SPEED_FACTOR, Court, step
-from crdt.pong.cues import NEVER, Cues
+from crdt.pong.cues import NEVER, Cue, Cues
 from crdt.pong.marks import Mark
 from crdt.pong.rules import Rules
 from crdt.pong.tallies import Ballots, Vote
@@ -40,9 +41,11 @@ class Leg:
         self.turns: list[int] = []
         self.courts: list[Court] = []
         self._traces: list[int] = []
-        self._cursor = mark.next_turn
+        self._cursor = self._first_turn = mark.next_turn
         self._runs_until = 0  # Before this turn, no cue stops play from the cursor on.
         self._waits, self._is_result = mark.waits(rules), mark.is_result(rules)
+        self._opener: Cue | None = None
+        self._cues_read = -1
         self._cued = False
         self._fewest_turns = _fewest_turns(rules)
 
@@ -64,9 +67,9 @@ class Leg:
         return bisect_left(self.turns, turn) != bisect_right(self.turns, turn)
 
     def rewind(self, turn: int) -> None:
-        self._runs_until = 0
         if turn < self._cursor:
-            self._cursor = max(turn, self.mark.next_turn)
+            self._runs_until = 0
+            self._cursor = turn if turn > self._first_turn else self._first_turn
             self.child, self._cued = None, False
             count = bisect_left(self.turns, turn)
             del self.turns[count:], self.courts[count:], self._traces[count:]
@@ -74,7 +77,10 @@ class Leg:
     def advance(self, ballots: Ballots, until: int) -> None:
         rules, mark, trace = self._rules, self.mark, self.trace
         court = self.courts[-1] if self.courts else mark.court
-        opener = self._cues.opener(mark.turn, waiting=self._waits)
+        if self._cues_read != self._cues.revision:
+            self._opener, self._runs_until = self._cues.opener(mark.turn, waiting=self._waits), 0
+            self._cues_read = self._cues.revision
+        opener = self._opener
         last = min(until, opener.turn - 1) if opener else until
         while self.child is None and (turn := self._cursor) <= last:
             if turn >= self._runs_until:
@@ -107,7 +113,7 @@ class Leg:
             self._cursor = max(self._cursor, opener.turn + 1)
 
 
-class Position(NamedTuple):
+class Position(Struct, frozen=True):
     legs: list[Leg]
     """Those that were replayed, oldest first. The first starts at the settled mark."""
     court: Court

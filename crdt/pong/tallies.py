@@ -1,8 +1,9 @@
 """Which votes are in force in a turn, and how far they push."""
 
-from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from bisect import bisect_left, bisect_right, insort
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from crdt.entry import MAX_TIME
 from crdt.pong.court import LEFT, RIGHT, Push, share
@@ -11,7 +12,7 @@ from crdt.pong.rules import Rules
 UP, STAY, DOWN, ABSTAIN = -1, 0, 1, -2
 MOVES = (UP, STAY, DOWN, ABSTAIN)
 WHOLE_STEP = ((1, 1),)
-NO_TURN = -2
+NO_TURN = MAX_TIME + 1
 Track = tuple[int, bytes, int]
 """A team, an author and a match."""
 
@@ -38,7 +39,7 @@ class Tally(NamedTuple):
 SINGLE = {move: Tally(*(int(move == other) for other in MOVES)) for move in MOVES}
 
 
-class Vote(NamedTuple):
+class Vote(Struct, gc=False):
     id: bytes
     author: bytes
     team: int
@@ -49,6 +50,12 @@ class Vote(NamedTuple):
     players: tuple[int, int]
     """Each team's size, as the voter saw it."""
     match: int = 0
+    seats: int = 0
+    lean: int = 0
+    """The seats that press down, less those that press up."""
+
+    def __post_init__(self) -> None:
+        self.seats, self.lean = sum(self.tally), self.tally.down - self.tally.up
 
 
 class Ballots:
@@ -57,12 +64,13 @@ class Ballots:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         self._tracks: dict[Track, tuple[list[int], list[Vote]]] = {}
-        self._beginning: defaultdict[int, dict[Track, Vote]] = defaultdict(dict)
+        self._beginning: dict[int, dict[Track, Vote]] = {}
+        self._beginnings: list[int] = []
         # Turns are mostly read in order, so one turn's votes are kept and moved on to the next.
         self._turn = NO_TURN
         self._latest: dict[Track, Vote] = {}
         self._pushed: tuple[bytes, Push | None] | None = None
-        self._next_expiry = NO_TURN
+        self._next_expiry = self._last_end = 0
 
     def add(self, vote: Vote) -> bool:
         """True if the vote counts, and so changes its turn and those after it."""
@@ -76,7 +84,11 @@ class Ballots:
             votes[index] = vote
         else:
             return False
-        self._beginning[turn][track] = vote
+        if turn in self._beginning:
+            self._beginning[turn][track] = vote
+        else:
+            self._beginning[turn] = {track: vote}
+            insort(self._beginnings, turn)
         if turn <= self._turn:
             self._turn = NO_TURN
         return True
@@ -85,35 +97,36 @@ class Ballots:
         self._turn = NO_TURN
         for key, (turns, votes) in list(self._tracks.items()):
             count = bisect_left(turns, turn)
-            for old in turns[:count]:
-                self._beginning.pop(old, None)
             del turns[:count], votes[:count]
             if not turns:
                 del self._tracks[key]
+        count = bisect_left(self._beginnings, turn)
+        for old in self._beginnings[:count]:
+            del self._beginning[old]
+        del self._beginnings[:count]
 
     def next_turn(self, after: int) -> int | None:
         """The first later turn in which a vote begins."""
-        tracks = self._tracks.values()
-        return min(
-            (turns[bisect_right(turns, after)] for turns, _ in tracks if turns[-1] > after), default=None
-        )
+        index = bisect_right(self._beginnings, after)
+        return self._beginnings[index] if index < len(self._beginnings) else None
 
     def in_force(self, rally: bytes, turn: int) -> tuple[list[Vote], list[int]]:
         """The votes that count in a turn, and each team's seats that voted recently."""
         self._go_to(turn)
         counted, recent, memory = [], [0, 0], self._rules.recent_turns
-        expiry = MAX_TIME
+        expiry, last_end = MAX_TIME, turn
         for vote in self._latest.values():
-            _, _, team, its_rally, first, hold, (up, stay, down, abstain), _, _ = vote
-            if (end := first + hold) + memory > turn and its_rally == rally:
-                recent[team] += up + stay + down + abstain
+            if (end := vote.turn + vote.hold) + memory > turn and vote.rally == rally:
+                recent[vote.team] += vote.seats
+                if end > last_end:
+                    last_end = end
                 if end > turn:
                     counted.append(vote)
                 else:
                     end += memory
                 if end < expiry:
                     expiry = end
-        self._pushed, self._next_expiry = None, expiry
+        self._pushed, self._next_expiry, self._last_end = None, expiry, last_end
         return counted, recent
 
     def tallies(self, rally: bytes, turn: int) -> tuple[Tally, Tally]:
@@ -128,16 +141,22 @@ class Ballots:
     def push(self, rally: bytes, turn: int) -> Push | None:
         """What the turn's votes add up to, or None if there are none."""
         self._go_to(turn)
-        if self._pushed is None or self._pushed[0] != rally or turn >= self._next_expiry:
-            self._pushed = rally, self._add_up(*self.in_force(rally, turn))
+        if self._pushed and self._pushed[0] == rally:
+            if turn >= self._last_end:
+                return None
+            if turn < self._next_expiry:
+                return self._pushed[1]
+        self._pushed = rally, self._add_up(*self.in_force(rally, turn))
         return self._pushed[1]
 
     def _go_to(self, turn: int) -> None:
-        if turn == self._turn + 1:
+        if turn == self._turn:
+            return
+        if turn == self._turn + 1 or (turn > self._turn and turn == self.next_turn(self._turn)):
             if begun := self._beginning.get(turn):
                 self._latest |= begun
                 self._pushed = None
-        elif turn != self._turn:
+        else:
             self._latest = {
                 track: votes[bisect_right(turns, turn) - 1]
                 for track, (turns, votes) in self._tracks.items()
@@ -151,11 +170,13 @@ class Ballots:
             return None
         rules = self._rules
         paddles = [0, 0]
-        for _, _, team, _, _, _, (up, _, down, _), players, _ in counted:
-            if up != down:
+        for vote in counted:
+            if lean := vote.lean:
                 # Never fewer players than were seen voting, so that a false count buys no weight.
-                paddles[team] += share(rules.v_paddle, down - up, max(players[team], recent[team]))
+                paddles[vote.team] += share(
+                    rules.v_paddle, lean, max(vote.players[vote.team], recent[vote.team])
+                )
         if rules.live:
             return Push(paddles[LEFT], paddles[RIGHT], WHOLE_STEP)
-        ball = sorted((sum(vote.tally), sum(map(max, vote.players, recent))) for vote in counted)
+        ball = sorted((vote.seats, sum(map(max, vote.players, recent))) for vote in counted)
         return Push(paddles[LEFT], paddles[RIGHT], tuple(ball))

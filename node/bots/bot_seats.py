@@ -1,7 +1,6 @@
 """The bots that one node runs in one game. They send the same commands as people."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from random import Random
@@ -32,12 +31,12 @@ class Bot:
 
 
 class BotSeats:
-    def __init__(self, seats: Seats, random: Random) -> None:
+    def __init__(self, seats: Seats, random: Random, fills: bool) -> None:
         self._seats = seats
         self._random = Random(random.getrandbits(64))
         self.bots: dict[str, Bot] = {}
         """By seat id."""
-        self._fillers = {seat_id: Bot("", human) for seat_id in FILLER_IDS}
+        self._fillers = {seat_id: Bot("", human) for seat_id in FILLER_IDS if fills}
         self._numbers = count(1)
         self._turn = -1
 
@@ -62,20 +61,21 @@ class BotSeats:
         return self.bots.pop(seat_id)
 
     def play(self, game: GameState) -> None:
-        if game.turn == self._turn:
+        if (turn := game.turn) == self._turn:
             return
-        self._turn, court = game.turn, game.position().court
-        for seat_id, bot in [*self.bots.items(), *self._fillers.items()]:
-            # A full team, a pause or an unfinished press: the bot tries again in the next turn.
-            with suppress(Refusal):
+        self._turn, court, now = turn, game.position().court, game.now
+        for seat_id, bot in (self.bots | self._fillers).items():
+            try:
                 if (person := self._seats.person(seat_id)) is None:
                     if seat_id in self.bots:
                         self._seats.join(seat_id, bot.name, SeatKind.BOT, bot.team)
                 elif person.kind is SeatKind.FILLER and not game.person_playing:
                     self._hold(game, person, None)
                 else:
-                    sight = look(game.rules, court, person.team, game.now, self._random, bot.memory)
+                    sight = look(game.rules, court, person.team, now, self._random, bot.memory)
                     self._send(game, person, bot.brain(sight))
+            except Refusal:  # A full team, a pause or an unfinished press: it tries again in the next turn.
+                continue
 
     def _send(self, game: GameState, person: Person, move: int | GoTo | None) -> None:
         if move is None:

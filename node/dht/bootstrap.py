@@ -65,7 +65,7 @@ class Bootstrap:
         return [name for name, link in self._named.items() if self._wire.alive(link)]
 
     def peers(self) -> list[Link]:
-        return [link for link in self._wire.links.values() if self._wire.alive(link)]
+        return self._wire.alive_among(self._wire.links.values())
 
     async def run(self) -> None:
         knocked = refreshed = far_refreshed = -FAR_REFRESH_S + self._loop.time() - 1

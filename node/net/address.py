@@ -43,6 +43,7 @@ def plain_host(host: str) -> str:
     return host.removeprefix(MAPPED) if "." in host else host
 
 
+@lru_cache(maxsize=1024)
 def is_loopback(address: Address) -> bool:
     host = address[0]
     return (host.startswith("127.") and host[-1].isdigit()) or host in ("localhost", "::1")

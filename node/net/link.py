@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 from copy import copy
 from enum import IntEnum
+from math import inf
 from typing import NamedTuple
 
 from crdt.entry import KEY_BYTES
@@ -16,6 +17,8 @@ RELAY_BYTES = OVERHEAD_BYTES + 48
 MAX_MESSAGE_BYTES = MAX_DATAGRAM_BYTES - OVERHEAD_BYTES - RELAY_BYTES
 """So that any message still fits a datagram when it is wrapped for a relay."""
 MAX_SESSIONS = 4
+SOME_LOSS = 0.003
+"""One lost datagram keeps a link's loss above this for about the next hundred."""
 WORK_PER_SECOND = 20_000
 """What one peer may ask of this node. A datagram costs 1, and each entry sent for it 1 more."""
 
@@ -72,6 +75,8 @@ class Link:
         self.heard = now
         self.closed = False
         self._round_trips: deque[float] = deque(maxlen=8)
+        self.round_trip = 0.0
+        """In seconds: the least of late, which leaves out time spent in queues."""
         self.work = RateLimit(WORK_PER_SECOND, WORK_PER_SECOND)
         self.credentials = b""
         self.admitted = False
@@ -98,9 +103,10 @@ class Link:
         return self.sessions[-1].loss
 
     @property
-    def round_trip(self) -> float:
-        """In seconds: the least of late, which leaves out time spent in queues."""
-        return min(self._round_trips, default=0.0)
+    def steady(self) -> bool:
+        """Whether it is direct, loses next to nothing, and is about as quick as it was."""
+        slowest = max(self._round_trips, default=inf)
+        return self.direct and self.loss <= SOME_LOSS and slowest <= 1.5 * self.round_trip + 0.01
 
     @property
     def timeout(self) -> float:
@@ -108,6 +114,7 @@ class Link:
 
     def timed(self, round_trip: float) -> None:
         self._round_trips.append(round_trip)
+        self.round_trip = min(self._round_trips)
 
     @property
     def on_this_machine(self) -> bool:

@@ -23,6 +23,9 @@ PING_EVERY_S = 2.0
 PINGS_AT_FULL_RATE = 10
 """With more links than this, each is pinged less often, so that the total stays level."""
 MAX_PING_EVERY_S = 20.0  # Home routers forget a mapping after 30 s.
+MOST_PINGS_SKIPPED = 4
+"""In a row, on a steady link that carries other datagrams."""
+NEWS_AFTER_S = 0.05  # A clock may step several times while its peers' answers come in.
 FIRST_PUNCH_S = 0.25
 MAX_PUNCH_EVERY_S = 15.0  # Each side's try must come while the other's hole is still open.
 SEARCH_EAGERLY_S = 60.0
@@ -42,6 +45,9 @@ class Paths:
         self._own = rpc.wire.own
         self._kept: dict[Link, set[Hashable]] = {}
         self._connecting: dict[bytes, asyncio.Task[Link | None]] = {}
+        self._asking_again: set[Link] = set()
+        self._has_news = False
+        clock.on_news = self._tell_of_clock
         rpc.handlers[Message.PING] = self._on_ping
         self._wire.on_closed.append(self._forget)
 
@@ -77,9 +83,14 @@ class Paths:
             task.add_done_callback(lambda _: self._connecting.pop(contact.peer))
         return await asyncio.shield(task)
 
-    async def ping(self, link: Link, route: Route | None = None, tries: int = 1) -> bool:
-        """Probing a named route also tells the peer where this node may be found."""
-        args = (pack_addresses(link.meaningful(self._own.offered) if route else ()),)
+    async def ping(
+        self, link: Link, route: Route | None = None, tries: int = 1, *, news: bool = False
+    ) -> bool:
+        """Probing a named route also tells the peer where this node may be found.
+
+        `news` asks the peer to read this node's clock again.
+        """
+        args = pack_addresses(link.meaningful(self._own.offered)) if route else b"", news
         reply = await self._rpc.exchange(link, Message.PING, args, tries, route)
         if reply is None:
             return False
@@ -114,9 +125,31 @@ class Paths:
         came_by = self._rpc.arrival
         assert came_by is not None
         seen_from = [] if isinstance(came_by, Relayed) else [came_by]
-        link.may_be_at(link.meaningful(unpack_addresses(array(args, "ping", 1)[0])))
+        addresses, news = array(args, "ping", 2)
+        link.may_be_at(link.meaningful(unpack_addresses(addresses)))
+        if news is True and link not in self._asking_again:
+            self._asking_again.add(link)
+            self._tasks.spawn(self._ask_again(link))
         self._clock.notice_jump(self._loop.time())  # Or a jump of this machine's clock would be handed on.
         return [*self._clock.readings(), pack_addresses(seen_from), pack_addresses(self._own.doors)]
+
+    def _tell_of_clock(self) -> None:
+        """So that all step together. Nodes that step seconds apart settle different play meanwhile."""
+
+        async def tell() -> None:
+            await asyncio.sleep(NEWS_AFTER_S)
+            self._has_news = False
+            await asyncio.gather(*(self.ping(link, tries=3, news=True) for link in self._kept))
+
+        if not self._has_news:
+            self._has_news = True
+            self._tasks.spawn(tell())
+
+    async def _ask_again(self, link: Link) -> None:
+        try:
+            await self.ping(link, tries=3)
+        finally:
+            self._asking_again.discard(link)
 
     def _forget(self, link: Link) -> None:
         """What a peer said of the time and of this node's address holds only while it answers."""
@@ -147,12 +180,23 @@ class Paths:
                 await self._learn_outside(link)
                 every = self._ping_every() * self._random.uniform(0.8, 1.0)
                 await asyncio.sleep(every if link.direct else min(every, punch_every))
+                await self._wait_while_heard(link, every, told)
             else:
                 self._own.seen(link.peer, None)
                 await self._search(link)
                 told, tried = None, set()
         del self._kept[link]
         self._forget(link)
+
+    async def _wait_while_heard(self, link: Link, every: float, told: list[Address]) -> None:
+        """Other datagrams show as well as a ping that a peer is there. The other links carry the clock."""
+        until = self._loop.time() + min(
+            every * min(len(self._kept) - 1, MOST_PINGS_SKIPPED), MAX_PING_EVERY_S - every
+        )
+        while link.steady and self._clock.agrees_with(link.agent) and told == self._own.offered:
+            if (wait := min(link.heard + every, until) - self._loop.time()) < every / 4:
+                return
+            await asyncio.sleep(wait)
 
     async def _learn_outside(self, link: Link) -> None:
         """Keep one link on IPv4. Only that shows where peers without IPv6 can punch through to this node."""

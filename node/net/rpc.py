@@ -4,13 +4,17 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from crdt.codec import Invalid, array, decode, encode, integer
+from crdt.codec import Invalid, array, decode_loosely, encode
 from node.net.link import ANYONES_MESSAGES, MAX_MESSAGE_BYTES, RECORD_MESSAGES, Link, Message, Route
 from node.net.wire import Wire
+
+MAX_REQUEST_ID = 2**32 - 1
 
 T = TypeVar("T")
 Handler = Callable[[Link, list[Any]], object]
 """Gives the reply, or raises Invalid."""
+Reply = tuple[Any, float, Route]
+"""Its value, its round trip and the way it came."""
 
 
 class Rpc:
@@ -24,12 +28,12 @@ class Rpc:
         }
         self.arrival: Route | None = None
         """The route by which the message being handled came."""
-        self._pending: dict[int, tuple[Link, float, asyncio.Future[tuple[Any, float, Route]]]] = {}
+        self._pending: dict[int, tuple[Link, float, asyncio.Future[Reply | None]]] = {}
         self._last_id = 0
         wire.on_message = self._dispatch
 
     def tell(self, link: Link, kind: Message, *args: object) -> None:
-        self.wire.send(link, encode([kind, 0, *args]))
+        self.wire.send(link, encode([int(kind), 0, *args]))
 
     async def ask(
         self, link: Link, read: Callable[[Any], T], kind: Message, *args: object, tries: int = 5
@@ -44,31 +48,39 @@ class Rpc:
 
     async def exchange(
         self, link: Link, kind: Message, args: tuple[object, ...], tries: int, route: Route | None = None
-    ) -> tuple[Any, float, Route] | None:
-        """The reply, its round trip and the way it came. A late reply to an earlier try still counts."""
-        replied: asyncio.Future[tuple[Any, float, Route]] = self._loop.create_future()
-        request_ids = []
+    ) -> Reply | None:
+        """A late reply to an earlier try still counts."""
+        replied: asyncio.Future[Reply | None] = self._loop.create_future()
+        request_ids: list[int] = []
+        timer: asyncio.TimerHandle | None = None
+
+        def attempt() -> None:
+            nonlocal timer
+            if replied.done():
+                return
+            if link.closed or len(request_ids) == tries:
+                return replied.set_result(None)
+            self._last_id = self._last_id % MAX_REQUEST_ID + 1
+            request_ids.append(self._last_id)
+            self._pending[self._last_id] = link, self._loop.time(), replied
+            self.wire.send(link, encode([int(kind), self._last_id, *args]), route)
+            timer = self._loop.call_later(link.timeout, attempt)
+
         try:
-            for _ in range(tries):
-                if link.closed:
-                    break
-                self._last_id = self._last_id % 0xFFFFFFFF + 1
-                request_ids.append(self._last_id)
-                self._pending[self._last_id] = link, self._loop.time(), replied
-                self.wire.send(link, encode([kind, self._last_id, *args]), route)
-                await asyncio.wait([replied], timeout=link.timeout)
-                if replied.done():
-                    return replied.result()
-            return None
+            attempt()
+            return await replied
         finally:
+            if timer:
+                timer.cancel()
             for request_id in request_ids:
                 del self._pending[request_id]
 
     def _dispatch(self, link: Link, message: bytes, route: Route) -> None:
         try:
-            kind, request_id, *args = array(decode(message), "message", 2, 16)
-            integer(request_id, "message", 0, 0xFFFFFFFF)
-            if integer(kind, "message") == Message.REPLY:
+            kind, request_id, *args = array(decode_loosely(message), "message", 2, 16)
+            if not (type(kind) is type(request_id) is int and 0 <= request_id <= MAX_REQUEST_ID):
+                raise Invalid("bad message")
+            if kind == Message.REPLY:
                 self._replied(link, request_id, array(args, "reply", 1)[0], route)
             elif not (link.usable or kind in ANYONES_MESSAGES or (link.admitted and kind in RECORD_MESSAGES)):
                 self.wire.traffic["kept out"] += 1
@@ -76,7 +88,7 @@ class Rpc:
                 self.arrival = route
                 result = handler(link, args)
                 if request_id:
-                    reply = encode([Message.REPLY, request_id, result])
+                    reply = encode([int(Message.REPLY), request_id, result])
                     assert len(reply) <= MAX_MESSAGE_BYTES
                     self.wire.send(link, reply, route)
         except Invalid:

@@ -96,9 +96,12 @@ class Session:
         except CryptoError:
             return None
         if ahead > 0:
+            if skipped := ahead - 1:
+                self._received <<= min(skipped, REPLAY_WINDOW)
+                self.loss += (1 - self.loss) * min(skipped, 8) * LOSS_WEIGHT
             self._highest += ahead
-            self._received = (self._received << min(ahead, REPLAY_WINDOW) | 1) & _WINDOW_MASK
-            self.loss = min(self.loss + (min(ahead - 1, 8) - self.loss * min(ahead, 9)) * LOSS_WEIGHT, 1.0)
+            self._received = (self._received << 1 | 1) & _WINDOW_MASK
+            self.loss *= 1 - LOSS_WEIGHT
         else:
             self._received |= 1 << -ahead
             self.loss = max(self.loss - LOSS_WEIGHT, 0.0)

@@ -84,6 +84,10 @@ class Wire(asyncio.DatagramProtocol):
     def alive(self, link: Link) -> bool:
         return not link.closed and self._loop.time() - link.heard < self.silence_s
 
+    def alive_among(self, links: Iterable[Link]) -> list[Link]:
+        since = self._loop.time() - self.silence_s
+        return [link for link in links if link.heard > since and not link.closed]
+
     def send(self, link: Link, message: bytes, route: Route | None = None) -> None:
         if link.closed:
             return
@@ -219,9 +223,10 @@ class Wire(asyncio.DatagramProtocol):
     def _heard(self, link: Link, route: Route) -> bool:
         now = self._loop.time()
         revived, link.heard = now - link.heard >= self.silence_s, now
-        direct = not isinstance(route, Relayed)
         # A peer that moves is followed at once. A proven route gives way to another kind only by a ping.
-        if route != link.route and ((direct and link.direct) or now - link.route_proven > self.silence_s):
+        if route != link.route and (
+            (link.direct and not isinstance(route, Relayed)) or now - link.route_proven > self.silence_s
+        ):
             link.route = route
         if not isinstance(route, Relayed):
             link.seen_at(route)

@@ -104,6 +104,8 @@ class ActionQueue:
 
     def cycle(self) -> None:
         """Run what has become due, in order of arrival."""
+        if not (self._waiting or self._following or self._cooling):
+            return
         now = self._loop.time()
         if self._cooling:
             self._cooling = {seat: until for seat, until in self._cooling.items() if until > now}

@@ -3,6 +3,7 @@
 from itertools import islice
 
 from crdt.pong.court import LEFT, RIGHT
+from crdt.pong.reducer import Position
 from node.runner.game_state import GameState
 from node.runner.roster import Counts, Roster
 from node.runner.seats import Seats
@@ -23,12 +24,20 @@ class Balancer:
         self._roster = roster
         self._seats = seats
         self.uneven_since: int | None = None
+        self._even_at: tuple[int, int, int] | None = None
 
-    def balance(self, game: GameState, ball_has_moved: bool) -> bool:
+    def balance(self, game: GameState, position: Position) -> bool:
         """True if any of this node's seats changed sides."""
-        if self._seats.side is not None:
+        seats, mark = self._seats, position.mark
+        revisions = self._roster.revision, seats.teams[LEFT].revision, seats.teams[RIGHT].revision
+        if seats.side is not None or (revisions == self._even_at and not seats.switching):
             return False
-        return self._grant_switches(game, ball_has_moved) or self._even_out(game, ball_has_moved)
+        if mark.is_result(game.rules):  # Nobody changes sides while a result tells them whether they won.
+            return False
+        ball_has_moved = position.court != mark.court or not mark.starts_rally()
+        moved = self._grant_switches(game, ball_has_moved) or self._even_out(game, ball_has_moved)
+        self._even_at = None if moved or self.uneven_since else revisions
+        return moved
 
     def _grant_switches(self, game: GameState, ball_has_moved: bool) -> bool:
         """One that makes somebody else cross waits for a serve, and never hands them a losing score."""

@@ -62,10 +62,13 @@ class GameState:
         self._whole_at = self._sure_at = self.now
         self._held_until = 0
         self.awaiting_resumption = False
+        self._asked: tuple[int, int] | None = None  # The time and turn for which `_position` holds.
+        self._position: Position
 
     def keep_settled(self, mark: Mark) -> None:
         """After the clock has gone back, hold a mark until it is attested again or play resumes from it."""
         if not (self.awaiting_resumption and self.is_ahead(self.timeline.settled)):
+            self._asked = None
             self.timeline.settle(mark)
             self.awaiting_resumption = self.is_ahead(mark)
             self._held_until = self.now + GAP_PATIENCE_MS
@@ -74,12 +77,15 @@ class GameState:
         return mark.turn * self.rules.turn_ms > self.now + AHEAD_MS
 
     def add(self, entry: Entry) -> None:
+        self._asked = None
         if entry.type == VOTE.name:
+            time = entry.time
             self.timeline.add(entry.content.vote)
-            self.forks.voted(entry.author, entry.time)
-            self.last_vote_ms = max(self.last_vote_ms, entry.time)
-            if not entry.content.by_filler:
-                self._person_voted_ms = max(self._person_voted_ms, entry.time)
+            self.forks.voted(entry.author, time)
+            if time > self.last_vote_ms:
+                self.last_vote_ms = time
+            if time > self._person_voted_ms and not entry.content.by_filler:
+                self._person_voted_ms = time
         elif entry.type == ATTESTATION.name:
             mark, trace = entry.content
             self.marks.remember(mark)
@@ -110,20 +116,25 @@ class GameState:
 
     @property
     def turn(self) -> int:
-        return self.now // self.rules.turn_ms
+        return self._entries.now // self.rules.turn_ms
 
     @property
     def person_playing(self) -> bool:
         return self.now - self._person_voted_ms < RECENT_MS
 
     def position(self, turn: int | None = None) -> Position:
-        now = self.now
-        turn = now // self.rules.turn_ms if turn is None else turn
+        now = self._entries.now
+        asked = now, now // self.rules.turn_ms if turn is None else turn
+        if asked != self._asked:
+            self._position, self._asked = self._find_position(*asked), asked
+        return self._position
+
+    def _find_position(self, now: int, turn: int) -> Position:
         self.forks.settle(self.root)
         patience_ms = GAP_PATIENCE_MS if self.forks.gaps else DOUBT_PATIENCE_MS
         if not self.timeline.in_doubt:
             self._sure_at = now
-        patient = self.awaiting_resumption or now < max(self._sure_at + patience_ms, self._held_until)
+        patient = self.awaiting_resumption or now < self._sure_at + patience_ms or now < self._held_until
         position = self.timeline.position(turn, patient=patient)
         self.awaiting_resumption = self.awaiting_resumption and self.is_ahead(self.timeline.settled)
         if not self.forks.gaps:

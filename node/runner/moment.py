@@ -25,7 +25,9 @@ class Moment:
 
     def advance(self, now: int) -> list[Entry]:
         """The stored entries that have come into effect."""
-        self.now, self._horizon_ms = now, max(self._horizon_ms, now + EARLY_MS)
+        self.now = now
+        if now + EARLY_MS > self._horizon_ms:
+            self._horizon_ms = now + EARLY_MS
         if self._next_ms >= self._horizon_ms:
             return []
         due = self.query(game_key(self._game), self._next_ms)

@@ -52,7 +52,8 @@ class Pacer:
             self._stride_ms = 0
             return self._ticker.schedule(now, RESTING_TICK_MS)
         stride = self._stride_ms = self.turn_ms * -(-every_ms // self.turn_ms)
-        self._ticker.schedule(now, min(stride - now % stride, SLOWEST_TICK_MS))
+        # Not at multiples of the stride, or nodes that share a machine would all tick at once.
+        self._ticker.schedule(now, min(stride - now % self.turn_ms, SLOWEST_TICK_MS))
         if stride > self.turn_ms:
             self._plan_answer()
 
@@ -66,5 +67,5 @@ class Pacer:
         self._answer_timer = None
         self._answer()
         self._plan_answer()
-        if not self._answer_timer and any(team.voting for team in self._teams):
+        if not self._answer_timer and any(team.holding for team in self._teams):
             self.wake()  # The move that the vote overrode counts again.

@@ -41,6 +41,8 @@ class Roster:
         self.agent = agent
         self._moment = moment
         self._online = online
+        self.revision = 0
+        """Rises whenever the counts may have changed."""
         self.reset()
 
     def reset(self) -> None:
@@ -48,6 +50,7 @@ class Roster:
         self._seen_ms: dict[bytes, int] = {}
         self._present_ms: dict[bytes, int] = {}
         self._stale = True
+        self._all_present_until = 0
         self._present: list[tuple[bytes, Membership]] = []
         self._counts = Counts(), Counts()
         self.guests_away = [0, 0]
@@ -106,15 +109,20 @@ class Roster:
                     del self._seen_ms[agent]
                     self._present_ms.pop(agent, None)
 
-    def refresh(self) -> None:
-        """Notice the nodes that have come or gone."""
+    def notice_absences(self) -> None:
+        if self._stale or self._moment.now >= self._all_present_until:
+            self._refresh()
+
+    def _refresh(self) -> None:
         now = self._moment.now
-        self._stale = False
+        self._stale, self._all_present_until = False, now + GONE_MS
+        self.revision += 1
         self._present = []
         counts, self.guests_away = [Counts(), Counts()], [0, 0]
         for (agent, team), entry in self.heads.items():
             if not entry.content.seats or agent == self.agent:
                 continue
+            self._all_present_until = min(self._all_present_until, self._seen_ms[agent] + GONE_MS)
             if now - self._seen_ms[agent] < GONE_MS or self._online(agent):
                 self._present_ms[agent] = now
                 self._present.append((agent, entry.content))
@@ -126,12 +134,12 @@ class Roster:
     @property
     def present(self) -> list[tuple[bytes, Membership]]:
         if self._stale:
-            self.refresh()
+            self._refresh()
         return self._present
 
     def counts(self, team: int) -> Counts:
         if self._stale:
-            self.refresh()
+            self._refresh()
         return self._counts[team]
 
     def people(self, *, unnamed: bool) -> Iterator[Person]:

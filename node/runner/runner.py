@@ -12,6 +12,7 @@ from contextlib import suppress
 from crdt.entry import Entry
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
+from crdt.pong.reducer import Position
 from crdt.pong.rules import RECENT_MS
 from node.bots.bot_seats import BotSeats
 from node.clock import JUMP_MS
@@ -48,7 +49,7 @@ from zomes.lobby.founding import Founding
 from zomes.voting.membership import MEMBERSHIP
 from zomes.voting.votes import VOTE
 
-HOUSEKEEPING_MS = 100
+HOUSEKEEPING_MS = 90  # Just under the slowest tick.
 MAX_LEAD_MS = 170  # Stamping further ahead would hide more delay, but the keys would feel slow.
 NEWS_MS = 10_000  # Older entries are history, and are not announced when they arrive.
 ASK_HOLDERS_EVERY_S = 30.0
@@ -85,9 +86,11 @@ class Runner:
         self.queue = ActionQueue(lambda: self.readiness, lambda: self._pacer.wake())
         self.roster = Roster(signer.agent, self.moment, self.peers.online)
         self.peers.on_met = self.roster.recall
-        self._signers = [VoteSigner(game, team, signer, self.moment, fills) for team in (LEFT, RIGHT)]
+        self._signers = [
+            VoteSigner(game, team, signer, self.moment, self._players, fills) for team in (LEFT, RIGHT)
+        ]
         self.seats = Seats(self.game, self.moment, self.roster, self._signers, self.queue, self._emit, side)
-        self.bots = BotSeats(self.seats, network.random)
+        self.bots = BotSeats(self.seats, network.random, fills)
         self._balancer = Balancer(self.roster, self.seats)
         self.show = Show(game, self.game, signer, self.seats, self.queue, self.peers, self._store)
         self.waiting = WaitingTallies(game, network.rpc, self.peers, self.roster, self.seats, self.moment)
@@ -100,6 +103,7 @@ class Runner:
         self._ticker = Ticker(self._clock, lambda: network.rpc.wire.traffic["bytes in"], self._tick)
         self._pacer: Pacer = Pacer(self._clock, self._ticker, self.seats.teams, self._answer)
         self._kept_house_ms, self._offset_ms = 0, self._clock.offset_ms
+        self._kept_house_at = b"", b""  # The settled mark and the newest.
         if founding := replica.get(game):
             self.add(founding)
         for work in (
@@ -114,9 +118,10 @@ class Runner:
         """As it is now. Raises Refusal until a peer has sent the founding entry."""
         if self._game is None:
             raise self.readiness.refusal()
+        if self._ticker.ticking:
+            return self._game
         if (now := self._clock.now()) < self.moment.now:
-            self._clock.notice_jump(self._loop.time())
-            now = self._clock.now()
+            now = self._clock.notice_jump(self._loop.time())
         if self._ticker.between_ticks(now):
             self._advance(self._game, now)
         return self._game
@@ -140,7 +145,7 @@ class Runner:
                 self._begin(entry)
         elif self.moment.admit(entry, self._clock.now()):
             self._apply(self._game, entry)
-            if self.resting:
+            if self._pacer.resting:
                 self._pacer.wake()
         self.peers.stored(entry)
 
@@ -196,6 +201,7 @@ class Runner:
                 self._restore_owner()
                 self._events = PlayEvents(self.game(), self._played)
             self._leave_wrong_time(self.game())
+            self._kept_house_ms = 0
             self._ticker.schedule(self._clock.now(), 0)
             self._fell_behind.clear()
             self.peers.lasting.ask_holders()
@@ -287,7 +293,7 @@ class Runner:
         return total, [entry.id for entry in own if entry and entry.time < before_ms]
 
     def _tick(self, now: int) -> None:
-        with self._tasks.supervising("playing a game"):
+        try:
             if game := self._game:
                 self._advance(game, now)
             if game and self._events and self.readiness is Readiness.READY:
@@ -298,6 +304,8 @@ class Runner:
             else:
                 self.queue.cycle()
             self._answer()
+        except Exception as error:
+            self._tasks.failed("playing a game", error)
         if self.readiness is not Readiness.CLOSED:
             self._pacer.plan(now := self._clock.now(), self._tick_every_ms(now))
 
@@ -306,48 +314,57 @@ class Runner:
             self.bots.play(game)
         for callback in self.on_tick:
             callback()
+        position, (left, right) = game.position(), self._signers
+        marks = position.legs[0].mark.id, (mark := position.mark).id
         try:
-            self._sign(game)
+            if (
+                self.moment.now - self._kept_house_ms >= HOUSEKEEPING_MS
+                or marks != self._kept_house_at
+                or not (left.announced and right.announced)
+            ):
+                self._kept_house_ms, self._kept_house_at = self.moment.now, marks
+                self._keep_house(game, position)
+            if self.seats:
+                self._cast(game, mark)
         except Refusal as refusal:
             if refusal.code != "Busy":
                 self._fail_presses(refusal)
         if game.forks.gaps:
             self._catch_up.needed.set()
 
-    def _sign(self, game: GameState) -> None:
-        seats, rules, position, moved = self.seats, game.rules, game.position(), False
+    def _keep_house(self, game: GameState, position: Position) -> None:
+        """All but the votes. It can wait for a few turns, unless a mark or this node's seats change."""
+        seats = self.seats
         self._results.watch(game, position)
-        if game.now - self._kept_house_ms >= HOUSEKEEPING_MS:
-            self._kept_house_ms = game.now
-            self.roster.refresh()
-            self.show.tend(game)
-            seats.rest_the_idle(game)
-            # Nobody changes sides while a result tells them whether they won.
-            if not (mark := position.mark).is_result(rules):
-                moved = self._balancer.balance(game, position.court != mark.court or not mark.starts_rally())
+        self.roster.notice_absences()
+        self.show.tend(game)
+        seats.rest_the_idle(game)
+        moved = self._balancer.balance(game, position)
         if self._fills:
             self._balancer.fill()
         for signer in self._signers:
             # Both halves of a move go together, so that nobody counts a seat twice.
             signer.announce(at_once=moved)
-        self._attester.attest(game, position, playing=any(team.counts.players for team in seats.teams))
-        if seats:
-            self._cast(game, position.mark)
+        left, right = seats.teams
+        self._attester.attest(game, position, playing=bool(left.players or right.players))
 
     def _cast(self, game: GameState, mark: Mark) -> None:
-        seats, rules, turn = self.seats, game.rules, game.turn
+        seats, rules, now = self.seats, game.rules, self.moment.now
+        turn = now // rules.turn_ms
         if rules.live:
             turn += 1 + int(min(self.peers.delay_ms, MAX_LEAD_MS) / rules.turn_ms + 0.25)
-        players = seats.counts(LEFT).players, seats.counts(RIGHT).players
         if not game.runs(mark, turn):
             self.waiting.share(briefly=not mark.rally.mode and turn < mark.rally.start)
-        elif not seats.paused and game.now >= seats.opens_ms:
+        elif not seats.paused and now >= seats.opens_ms:
             for signer in self._signers:
-                signer.cast(game, turn, mark, players)
+                signer.cast(game, turn, mark)
         else:
             for signer in self._signers:
                 if signer.seats.stopped:
-                    signer.fall_silent(game, turn, mark, players)
+                    signer.fall_silent(game, turn, mark)
+
+    def _players(self, team: int) -> int:
+        return self.roster.counts(team).players + self.seats.teams[team].players
 
     def _fail_presses(self, refusal: Refusal) -> None:
         for signer in self._signers:
@@ -359,10 +376,10 @@ class Runner:
                 signer.answer(self.game())
 
     def _tick_every_ms(self, now: int) -> int | None:
-        teams = self.seats.teams
-        holding = not self.seats.paused and (teams[LEFT].voting or teams[RIGHT].voting)
-        if self.queue or self._signers[LEFT].busy or self._signers[RIGHT].busy:
+        left, right = self.seats.teams
+        if self.queue or ((left.presses or right.presses) and any(signer.busy for signer in self._signers)):
             return 1 if self._game else SLOWEST_TICK_MS
+        holding = not self.seats.paused and (left.holding or right.holding)
         if not holding and self._is_quiet(now):
             return None
         # With nothing to cast and nobody to tell, only attesting is left.

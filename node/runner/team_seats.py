@@ -62,8 +62,15 @@ class TeamSeats:
         return Tally(*self._moves.values())
 
     @property
-    def voting(self) -> bool:
+    def holding(self) -> bool:
+        """Whether any seat holds a move, even one that its single vote overrides for now."""
+        if self.presses:
+            return sum(self._moves.values()) > sum(seat.held is None for seat in self.presses)
         return any(self._moves.values())
+
+    @property
+    def players(self) -> int:
+        return self._active + self._fillers
 
     @property
     def counts(self) -> Counts:

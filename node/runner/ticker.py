@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from contextvars import copy_context
-from functools import partial
 
 from node.clock import Clock
 
@@ -21,32 +20,34 @@ class Ticker:
         self._context = copy_context()  # Ticks belong to the node, whoever asks for one.
         self._timer: asyncio.Handle | None = None
         self._due_ms = float("inf")  # By the machine's own clock, which no peer can step.
-        self._running = False
+        self.ticking = False
 
     def between_ticks(self, now: int) -> bool:
         """False during a tick, and while one is overdue."""
-        return not self._running and now - self._clock.offset_ms <= self._due_ms + STALL_MS
+        return not self.ticking and now - self._clock.offset_ms <= self._due_ms + STALL_MS
 
     def schedule(self, now: int, delay_ms: int) -> None:
         self.cancel()
         self._due_ms = now - self._clock.offset_ms + delay_ms
-        start = partial(self._loop.call_later, delay_ms / 1000) if delay_ms else self._loop.call_soon
-        self._timer = start(self._fire, context=self._context)
+        if delay_ms:
+            self._timer = self._loop.call_later(delay_ms / 1000, self._fire, context=self._context)
+        else:
+            self._timer = self._loop.call_soon(self._fire, context=self._context)
 
     def cancel(self) -> None:
         if self._timer:
             self._timer.cancel()
 
     def _fire(self, received: int = -1, deadline: float = float("inf")) -> None:
-        self._clock.notice_jump(steady := self._loop.time())
-        now = self._clock.now()
+        self._timer = None
+        now = self._clock.notice_jump(steady := self._loop.time())
         # Timers run before sockets are read, and without the votes that wait there the ball would be missed.
         if not self.between_ticks(now) and received != self._received() and steady < deadline:
             deadline = min(deadline, steady + STALL_MS / 1000)
             self._timer = self._loop.call_later(0.001, self._fire, self._received(), deadline)
             return
-        self._running = True
+        self.ticking = True
         try:
             self._tick(now)
         finally:
-            self._running = False
+            self.ticking = False

@@ -1,6 +1,9 @@
 """Signs for this node's seats on one team: a membership when they change, and a tally at most once a turn."""
 
+from collections.abc import Callable
+
 from crdt.entry import Entry
+from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
 from crdt.pong.rules import RECENT_MS
 from crdt.pong.tallies import ABSTAIN, SINGLE, Tally
@@ -23,11 +26,21 @@ NOT_RUNNING = "Play is not running, so the vote was not cast."
 
 
 class VoteSigner:
-    def __init__(self, game: bytes, team: int, signer: Signer, moment: Moment, fills: bool) -> None:
+    def __init__(
+        self,
+        game: bytes,
+        team: int,
+        signer: Signer,
+        moment: Moment,
+        players: Callable[[int], int],
+        fills: bool,
+    ) -> None:
+        """`players` counts those who share a team's paddle, on every node."""
         self.seats = TeamSeats(team)
         self._anchor = members_anchor(game, team)
         self._signer = signer
         self._moment = moment
+        self._players = players
         self._fills = fills
         self.membership: Entry | None = None
         self._announced = self.seats.revision
@@ -74,10 +87,10 @@ class VoteSigner:
         for seat in list(self.seats.presses):
             self.seats.end_press(seat, refusal)
 
-    def cast(self, game: GameState, turn: int, mark: Mark, players: tuple[int, int]) -> None:
+    def cast(self, game: GameState, turn: int, mark: Mark) -> None:
         """Sign the seats' tally for a turn, if it has changed or needs renewing."""
         rules, seats = game.rules, self.seats
-        if turn <= self._turn or turn < mark.rally.start or not (seats.seats or any(self._tally)):
+        if (not seats.seats and self._tally == NOBODY) or turn <= self._turn or turn < mark.rally.start:
             return
         if seats.steered:  # From where the votes that are already signed leave the paddle.
             seats.steer(rules, game.position(turn - 1).court)
@@ -87,36 +100,31 @@ class VoteSigner:
             seats.count_press(seat, press.turn + press.hold > turn if press.vote else press.turn <= turn)
             if press.counts:
                 (lasting if press.vote else fresh).append(press)
-        tally = seats.tally
-        hold = min([rules.max_hold, *(p.hold for p in fresh), *(p.turn + p.hold - turn for p in lasting)])
-        age = turn - self._turn
+        tally, age = seats.tally, turn - self._turn
         in_force = self._rally == mark.rally_id and age < self._hold
         if tally == NOBODY:
             if not in_force or self._tally == NOBODY:
                 return
-            hold = 1
         elif in_force and not fresh:
             if tally == self._tally and (lasting or age < rules.max_hold * RENEW_AFTER):
                 return
             if sum(tally) > CROWD_SEATS and age * rules.turn_ms < CROWD_EVERY_MS:
                 return
+        holds = [rules.max_hold, *(p.hold for p in fresh), *(p.turn + p.hold - turn for p in lasting)]
         # A vote is stopped only by the next, so falling silent takes one last abstention.
-        if entry := self._sign(
-            game, turn, mark, SINGLE[ABSTAIN] if tally == NOBODY else tally, hold, players
-        ):
+        signed, hold = (SINGLE[ABSTAIN], 1) if tally == NOBODY else (tally, min(holds))
+        if entry := self._sign(game, turn, mark, signed, hold):
             self._turn, self._hold, self._tally, self._rally = turn, hold, tally, mark.rally_id
             for press in fresh:
                 press.vote, press.turn = entry.id, turn
 
-    def fall_silent(self, game: GameState, turn: int, mark: Mark, players: tuple[int, int]) -> None:
+    def fall_silent(self, game: GameState, turn: int, mark: Mark) -> None:
         """End the vote in force, which would otherwise go on for the rest of its hold."""
         if self._tally != NOBODY and self._turn < turn < self._turn + self._hold:
-            self._sign(game, turn, mark, SINGLE[ABSTAIN], 1, players)
+            self._sign(game, turn, mark, SINGLE[ABSTAIN], 1)
             self._turn, self._hold, self._tally = turn, 1, NOBODY
 
-    def _sign(
-        self, game: GameState, turn: int, mark: Mark, tally: Tally, hold: int, players: tuple[int, int]
-    ) -> Entry | None:
+    def _sign(self, game: GameState, turn: int, mark: Mark, tally: Tally, hold: int) -> Entry | None:
         signer, team, time = self._signer, self.seats.team, turn * game.rules.turn_ms
         # An older attestation is kept while voting goes on, so that losing a new one holds up no vote.
         if self._rally != mark.rally_id or time - self._turn * game.rules.turn_ms > RECENT_MS:
@@ -126,7 +134,7 @@ class VoteSigner:
             return None
         if not membership or sum(tally) > membership.content.seats:
             return None
-        counted = list(players)
+        counted = [self._players(LEFT), self._players(RIGHT)]
         counted[team] = max(counted[team], sum(tally))
         seen = vote_counts(self._moment.count, game.id, mark.rally_id)
         body = vote_body(

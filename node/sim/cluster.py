@@ -1,16 +1,14 @@
 """Simulated machines, each with a disk, a clock and an address, on which real nodes run."""
 
 import asyncio
-import time
 from collections.abc import Callable
 from contextvars import copy_context
 from random import Random
 from typing import cast
 
-from cachetools import FIFOCache
 from nacl.signing import SigningKey
 
-from crdt.entry import Entry, check_signature
+from crdt.entry import Entry
 from crdt.pong.rules import LIVE, Rules
 from node.api.game import GameApi
 from node.api.node import NodeApi
@@ -21,6 +19,7 @@ from node.runner.game_state import GameState
 from node.runner.runner import Runner
 from node.sim.loop import OWNER, VirtualLoop
 from node.sim.network import Network, Socket
+from node.sim.shared_checks import SharedChecks
 from node.storage.store import Store
 from node.world import World
 
@@ -29,17 +28,22 @@ PORT = 47470
 
 
 class SimWorld(World):
-    def __init__(self, random: Random, check: Callable[[Entry], None], true_ms: Callable[[], int]) -> None:
+    def __init__(self, random: Random, cluster: "Cluster") -> None:
+        checks = cluster.checks
         self.random = random
-        self.check_signature = check
+        self.parse, self.check_signature, self.validate = (
+            checks.parse,
+            checks.check_signature,
+            checks.validate,
+        )
         self.skew_ms = 0
-        self._true_ms = true_ms
+        self._cluster, self._loop = cluster, cast(VirtualLoop, asyncio.get_running_loop())
 
     def well_signed(self, entries: list[Entry]) -> set[bytes]:
         return set()  # The machines share their checks instead.
 
     def wall_ms(self) -> int:
-        return self._true_ms() + self.skew_ms
+        return EPOCH_MS + self._cluster.skipped_ms + int(self._loop.now * 1000 + 1e-4) + self.skew_ms
 
     async def resolve(self, host: str) -> list[str]:
         return []
@@ -52,9 +56,7 @@ class Machine:
         self.number = number
         self.address = cluster.new_address()
         cluster.numbers[self.address] = number
-        self.world = SimWorld(
-            Random(cluster.random.getrandbits(64)), cluster.check_signature, cluster.true_ms
-        )
+        self.world = SimWorld(Random(cluster.random.getrandbits(64)), cluster)
         self.key = SigningKey(cluster.random.randbytes(32))
         self.secret = cluster.secret
         self.store = Store()
@@ -171,23 +173,9 @@ class Cluster:
         """Whose each address is, or was."""
         self.skipped_ms = 0
         """Time that passed on the calendar while every machine was off or asleep."""
-        self._loop = cast(VirtualLoop, asyncio.get_running_loop())
         self._addresses = 0
-        self._verified: FIFOCache[bytes, float] = FIFOCache(16384)
-        self.spared_cpu_s = 0.0
-        """What real machines would have spent on the checks that these share."""
-
-    def true_ms(self) -> int:
-        return EPOCH_MS + self.skipped_ms + int(self._loop.now * 1000 + 1e-4)
-
-    def check_signature(self, entry: Entry) -> None:
-        """The same bytes get the same verdict on every machine, so each is checked once."""
-        if entry.raw in self._verified:
-            self.spared_cpu_s += self._verified[entry.raw]
-        else:
-            started = time.process_time()
-            check_signature(entry)
-            self._verified[entry.raw] = time.process_time() - started
+        self.checks = SharedChecks()
+        self.true_ms = SimWorld(self.random, self).wall_ms
 
     def new_address(self) -> Address:
         self._addresses += 1

@@ -10,6 +10,7 @@ from crdt.entry import Entry
 from crdt.pong.court import LEFT, RIGHT
 from crdt.pong.marks import Mark
 from node.api.game import OVERRULED
+from node.runner.runner import Runner
 from node.sim.checks.check import Check
 from node.sim.checks.history import outcome
 from node.sim.checks.referee import Referee
@@ -78,7 +79,7 @@ class Measurements:
         node.replica.on_entry = arrived
         self._traffic.setdefault(machine, []).append(node.wire.traffic)
         node.signer.on_signed.append(partial(self._signed, machine))
-        machine.runner.on_tick.append(partial(self._tick, machine))
+        machine.runner.on_tick.append(partial(self._tick, machine, machine.runner))
         self._shown.pop(machine, None)
         self._attested.pop(machine, None)
         self._since.pop(("stall_s", machine), None)
@@ -141,9 +142,8 @@ class Measurements:
         elif entry.type == ATTESTATION.name:
             self._run.history.note([entry.content.mark])
 
-    def _tick(self, machine: Machine) -> None:
-        game, referee = machine.state, self._referee
-        position, before = game.position(), self._shown.get(machine)
+    def _tick(self, machine: Machine, runner: Runner) -> None:
+        position, before, referee = runner.game().position(), self._shown.get(machine), self._referee
         settled, earlier = position.legs[0].mark, self._attested.get(machine)
         if (before is position.mark and earlier is settled) or self._run.over:
             return

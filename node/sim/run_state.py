@@ -2,11 +2,12 @@
 
 import asyncio
 from random import Random
-from typing import Any
+from typing import Any, cast
 
 from node.sim.checks.company import Company
 from node.sim.checks.history import History
 from node.sim.cluster import Cluster, Machine
+from node.sim.loop import VirtualLoop
 from node.sim.scenario import Scenario
 from node.tasks import Tasks
 
@@ -16,8 +17,9 @@ class RunState:
         self.scenario = scenario
         self.seed = seed
         self._tracing = tracing
-        self._loop = asyncio.get_running_loop()
-        self._created = self.play_began = self._loop.time()
+        self._loop = cast(VirtualLoop, asyncio.get_running_loop())
+        self._created = self._loop.now
+        self.play_began: float | None = None
         self.cluster = Cluster(seed, scenario.latency, scenario.loss)
         network = self.cluster.network
         network.duplicate, network.reorder = scenario.duplicate, scenario.reorder
@@ -61,7 +63,7 @@ class RunState:
     @property
     def time(self) -> float:
         """Seconds of play."""
-        return self._loop.time() - self.play_began if self.playing.is_set() else 0.0
+        return 0.0 if self.play_began is None else self._loop.now - self.play_began
 
     @property
     def players(self) -> list[Machine]:

@@ -117,10 +117,10 @@ class Simulation(Run):
 
     async def _play_and_weigh(self) -> None:
         before = self.measured.traffic()
-        cpu_before = time.process_time() + self.cluster.spared_cpu_s
+        cpu_before = time.process_time() + self.cluster.checks.spared_s
         await self._live()
         seconds = max(self.scenario.seconds, SAMPLE_S)
-        cpu_s = time.process_time() + self.cluster.spared_cpu_s - cpu_before
+        cpu_s = time.process_time() + self.cluster.checks.spared_s - cpu_before
         self.costs["cpu_share"] = round(cpu_s / seconds / self.scenario.nodes, 4)
         for machine, traffic in self.measured.traffic().items():
             if machine.number < self.scenario.nodes:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from cachetools import LRUCache
 
@@ -26,6 +26,9 @@ _SPANS = (
     "SELECT high - length, high, n, total, block FROM spans "
     f"WHERE key = ? AND high BETWEEN ? AND ? AND high - length < ? AND {_KEPT} ORDER BY high"
 )
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 class Span(NamedTuple):
@@ -56,6 +59,7 @@ class BlockTables:
         self._open: LRUCache[int, Block] = LRUCache(OPEN_ENTRIES, len)
         self._tops: dict[int, int] = {}
         self._counts: dict[int, int] = {}
+        self._fingerprints: dict[tuple[int, int, int], tuple[int, int]] = {}
 
     def forget(self) -> None:
         """Call when the tables may have changed in any other way than through this."""
@@ -120,6 +124,23 @@ class BlockTables:
             self._remember(self._counts, key, count)
         return count
 
+    def fingerprint(self, key: int, low: int, high: int) -> tuple[int, int]:
+        """The entries in a stretch, and the sum of their short ids."""
+        if low > (top := self.top(key)):
+            return 0, 0
+        stretch = key, low, (high := min(high, top + 1))
+        if (found := self._fingerprints.get(stretch)) is None:
+            entries = total = 0
+            for span in self.newest_spans(*stretch):
+                if span.low < low or span.high >= high:
+                    places = (block := self.open(span.block)).places(*stretch)
+                    span = Span(
+                        low, high, len(places), sum(map(block.shorts.__getitem__, places)), span.block
+                    )
+                entries, total = entries + span.entries, total + span.total
+            self._remember(self._fingerprints, stretch, found := (entries, total))
+        return found
+
     def newest_spans(self, key: int, low: int, high: int) -> Iterator[Span]:
         """Those that reach into a stretch, the one that ends last first."""
         return self._spans(f"{_SPANS} DESC", key, low, high)
@@ -151,7 +172,7 @@ class BlockTables:
             return iter(())
         return map(Span._make, self._db.execute(query, (key, low, high | (1 << PERIOD_SHIFT) - 1, high)))
 
-    def _remember(self, answers: dict[int, int], key: int, answer: int) -> None:
+    def _remember(self, answers: dict[K, V], key: K, answer: V) -> None:
         if len(answers) >= MAX_KEYS_REMEMBERED:
             answers.clear()
         answers[key] = answer
@@ -159,6 +180,7 @@ class BlockTables:
     def _forget_keys(self) -> None:
         self._tops.clear()
         self._counts.clear()
+        self._fingerprints.clear()
 
 
 def check_blocks(db: Connection) -> None:

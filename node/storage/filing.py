@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from crdt.entry import Anchor, Entry, game_of
+from crdt.entry import Anchor, Entry
 from zomes.api.keys import anchor_key, game_key, lane_key, tag_key
 from zomes.api.schema import Rate
 from zomes.registry import ENTRY_TYPES
@@ -22,42 +22,36 @@ class Filing(NamedTuple):
 
 
 @lru_cache(maxsize=2048)
-def _lane_filing(game: bytes, anchor: Anchor, kind: str, author: bytes, era: int) -> Filing:
+def _lane(game: bytes, anchor: Anchor, kind: str, author: bytes, era: int) -> tuple[Filing, Rate]:
     entry_type = ENTRY_TYPES[kind]
+    # Format 1 had no rates, and all that it stored must still travel.
+    rate = (era and entry_type.rate) or Rate(MAX_PER_CELL, entry_type.cell_ms)
     if entry_type.rate and not entry_type.keeps_heads:  # A head must be that of its own era.
         era = 0
     lane = lane_key(anchor.game, kind, author, entry_type.lane(anchor), era)
-    return Filing(
-        (game_key(game), anchor_key(anchor), lane), lane, entry_type.cell_ms * entry_type.keeps_heads
-    )
+    keys = game_key(game), anchor_key(anchor), lane
+    return Filing(keys, lane, entry_type.cell_ms * entry_type.keeps_heads), rate
+
+
+def lane_filing(entry: Entry) -> tuple[Filing, Rate]:
+    """The filing that the lane's entries have in common, and how many a cell of it keeps."""
+    return _lane(entry.game, entry.anchor, entry.type, entry.author, entry.era)
 
 
 def lane_of(entry: Entry) -> int:
-    return _lane_filing(game_of(entry), entry.anchor, entry.type, entry.author, entry.era).lane
+    return lane_filing(entry)[0].lane
+
+
+def tagged(filing: Filing, entry: Entry) -> Filing:
+    """For a valid entry: its tag depends on its content."""
+    tag = ENTRY_TYPES[entry.type].tag
+    return Filing((*filing.keys, tag_key(entry.game, tag(entry))), *filing[1:]) if tag else filing
 
 
 def filing_of(entry: Entry) -> Filing:
-    """For a valid entry: its tag depends on its content."""
-    game, tag = game_of(entry), ENTRY_TYPES[entry.type].tag
-    filing = _lane_filing(game, entry.anchor, entry.type, entry.author, entry.era)
-    return filing._replace(keys=(*filing.keys, tag_key(game, tag(entry)))) if tag else filing
+    return tagged(lane_filing(entry)[0], entry)
 
 
 def out_of_repair(filing: Filing) -> Filing:
     """Without the keys of the game and the anchor, which are what peers compare."""
     return filing._replace(keys=filing.keys[2:])
-
-
-@lru_cache(maxsize=256)
-def _rate(kind: str, format_1: bool) -> Rate:
-    """Format 1 had no rates, and all that it stored must still travel."""
-    entry_type = ENTRY_TYPES[kind]
-    return (not format_1 and entry_type.rate) or Rate(MAX_PER_CELL, entry_type.cell_ms)
-
-
-def cell_of(entry: Entry) -> tuple[int, int]:
-    return _rate(entry.type, not entry.era).span_of(entry.time)
-
-
-def most_in_cell(entry: Entry) -> int:
-    return _rate(entry.type, not entry.era).most

@@ -13,7 +13,7 @@ from crdt.codec import Invalid
 from crdt.entry import Entry, check_signature, entry_id, parse
 from node.storage import lanes
 from node.storage.block import BLOCK_ENTRIES
-from node.storage.block_tables import BlockTables, Span
+from node.storage.block_tables import BlockTables
 from node.storage.damage import Changed
 from node.storage.filing import lane_of
 from node.storage.loose import LooseEntries
@@ -89,14 +89,9 @@ class EntryLists:
         return next((row[0] for row in self._oldest(key, low, 1)), None)
 
     def fingerprint(self, key: int, low: int = 0, high: int = END) -> Fingerprint:
-        loose = self._loose.rows(key, low, high)
-        entries, total = len(loose), sum(map(itemgetter(1), loose))
-        for span in self._blocks.newest_spans(key, low, high):
-            if span.low < low or span.high >= high:
-                places = (block := self._blocks.open(span.block)).places(key, low, high)
-                span = Span(low, high, len(places), sum(map(block.shorts.__getitem__, places)), span.block)
-            entries, total = entries + span.entries, total + span.total
-        return Fingerprint(entries, total % 2**63)
+        entries, total = self._loose.fingerprint(key, low, high)
+        packed, packed_total = self._blocks.fingerprint(key, low, high)
+        return Fingerprint(entries + packed, (total + packed_total) % 2**63)
 
     def count(self, key: int) -> int:
         return self._blocks.count(key) + self._loose.count(key)

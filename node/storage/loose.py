@@ -1,15 +1,16 @@
 """The entries that are not in a block yet. They are indexed in memory, so saving one only appends."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections import defaultdict
 from functools import lru_cache
+from itertools import accumulate
 from sqlite3 import Connection
-from typing import NamedTuple
 from zlib import crc32
 
 import cbor2
+from msgspec import Struct
 
-from crdt.entry import Entry, game_of, parse
+from crdt.entry import Entry, parse
 from node.storage.damage import Changed
 from node.storage.filing import Filing
 from node.storage.lanes import Lane
@@ -20,7 +21,7 @@ Group = tuple[bytes, str, int]
 _NONE: list[Row] = []
 
 
-class Loose(NamedTuple):
+class Loose(Struct, gc=False):
     row: Row
     filing: Filing
     group: Group
@@ -52,25 +53,34 @@ class LooseEntries:
         """The ids in each, in order of arrival."""
         self.unsaved: dict[bytes, Loose] = {}
         self._under: defaultdict[int, list[Row]] = defaultdict(list)
+        self._sums: dict[int, list[int]] = {}
+        """For some keys, the running sum of short ids before each row, as far as it was needed."""
         self._one_of_lane: dict[int, Loose] = {}
 
     def add(self, entry: Entry, filing: Filing, seq: int) -> None:
         entry_id, under = entry.id, self._under
         row = position_of(entry.time, entry_id), short_id(entry_id), seq, entry.raw
-        group = game_of(entry), entry.type, row[0] >> PERIOD_SHIFT
+        group = entry.game, entry.type, row[0] >> PERIOD_SHIFT
         loose = self.entries[entry_id] = self.unsaved[entry_id] = Loose(row, filing, group, entry.author)
         if filing.head_cell_ms:
             self._one_of_lane[filing.lane] = loose
         self.groups[group].append(entry_id)
         for key in filing.keys:
-            insort(under[key], row)
+            rows = under[key]
+            if rows and row < rows[-1]:
+                rows.insert(place := bisect_left(rows, row), row)
+                if key in self._sums:
+                    del self._sums[key][place + 1 :]
+            else:
+                rows.append(row)
 
     def save(self) -> None:
         """The caller commits."""
         if self.unsaved:
             saved = []
-            for (_, _, seq, raw), filing, _, _ in self.unsaved.values():
-                saved.append((seq, raw, encoded := _encoded(filing), crc32(raw + encoded)))
+            for loose in self.unsaved.values():
+                _, _, seq, raw = loose.row
+                saved.append((seq, raw, encoded := _encoded(loose.filing), crc32(raw + encoded)))
             self._db.executemany("INSERT INTO loose VALUES (?, ?, ?, ?)", saved)
             self.unsaved.clear()
 
@@ -97,6 +107,16 @@ class LooseEntries:
         rows = self._under.get(key, _NONE)
         return rows[bisect_left(rows, (low,)) : bisect_left(rows, (high,))]
 
+    def fingerprint(self, key: int, low: int, high: int) -> tuple[int, int]:
+        rows = self._under.get(key, _NONE)
+        start, end = bisect_left(rows, (low,)), bisect_left(rows, (high,))
+        if start >= end:
+            return 0, 0
+        sums = self._sums.setdefault(key, [0])
+        if len(sums) <= end:
+            sums[-1:] = accumulate([row[1] for row in rows[len(sums) - 1 : end]], initial=sums[-1])
+        return end - start, sums[end] - sums[start]
+
     def of_type(self, game: bytes, kind: str) -> list[Row]:
         ids = (ids for group, ids in self.groups.items() if group[:2] == (game, kind))
         return [self.entries[one].row for some in ids for one in some]
@@ -104,9 +124,16 @@ class LooseEntries:
     def lanes(self, game: bytes, only_author: bytes | None = None) -> list[Lane]:
         """Those that keep heads."""
         return [
-            Lane(game, author, key, group[1], filing.head_cell_ms, self._under[key][-1][0] >> TIME_SHIFT)
-            for key, (_, filing, group, author) in self._one_of_lane.items()
-            if only_author in (None, author) and group[0] == game
+            Lane(
+                game,
+                one.author,
+                key,
+                one.group[1],
+                one.filing.head_cell_ms,
+                self._under[key][-1][0] >> TIME_SHIFT,
+            )
+            for key, one in self._one_of_lane.items()
+            if only_author in (None, one.author) and one.group[0] == game
         ]
 
     def _forget(self, ids: list[bytes]) -> list[Loose]:
@@ -115,6 +142,7 @@ class LooseEntries:
         for one in ids:
             self.unsaved.pop(one, None)
         for key in {key for filing in {loose.filing for loose in gone} for key in filing.keys}:
+            self._sums.pop(key, None)
             if left := [row for row in self._under.pop(key) if row[2] not in seqs]:
                 self._under[key] = left
             else:

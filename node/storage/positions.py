@@ -3,7 +3,6 @@
 from crdt.entry import MAX_TIME
 
 TIME_SHIFT = 20
-BUCKET_SHIFT = 30  # About a second.
 PERIOD_SHIFT = 41  # About 35 minutes. No block crosses from one period into the next.
 END = (MAX_TIME + 1) << TIME_SHIFT
 EARLY_MS = 250

@@ -7,25 +7,24 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 
-from cachetools import FIFOCache
-
 from crdt.codec import Invalid
-from crdt.entry import Entry, game_of, parse
+from crdt.entry import Entry, parse
 from node.errors import DamagedStore, Problem
 from node.storage import deletion
-from node.storage.filing import cell_of, filing_of, lane_of, most_in_cell, out_of_repair
+from node.storage.filing import filing_of, lane_filing, out_of_repair, tagged
 from node.storage.positions import END, position, short_id
 from node.storage.quota import Quota
 from node.storage.store import Store, store_problem
 from zomes.api.errors import Refusal
 from zomes.api.keys import game_key
 from zomes.api.network import NETWORK
-from zomes.api.schema import Waiting
+from zomes.api.schema import Lookup, Rate, Waiting
 from zomes.registry import ENTRY_TYPES, validate
 
 log = logging.getLogger(__name__)
 
 MAX_WAITING = 4096
+MAX_NAMED = 4096
 RECOVERED_AFTER_S = 1.0
 BULK = 16  # Fewer signatures than this are not worth waking another thread.
 COMMIT_AFTER_S = 0.25  # What a crash loses of others' entries, repair brings back.
@@ -38,13 +37,15 @@ class Replica:
         self.store = store
         self._now = now
         self._check_signature = check_signature
+        self.parse: Callable[[bytes], Entry] = parse
+        self.validate: Callable[[Entry, Lookup], None] = validate
         self.on_entry: Callable[[Entry], None] = lambda entry: None
         self.well_signed: Callable[[list[Entry]], set[bytes]] = lambda entries: set()
         """Checks many signatures at once. Any that it does not vouch for are checked singly."""
         self.is_removed: Callable[[bytes], bool] = lambda author: False
         self.is_steward: Callable[[bytes], bool] = lambda author: False
         self.rejected: Counter[str] = Counter()
-        self._named: FIFOCache[bytes, Entry] = FIFOCache(2048)
+        self._named: dict[bytes, Entry] = {}
         self._waiting: dict[bytes, dict[bytes, Entry]] = {}
         self._waiting_count = 0
         self._commit_timer: asyncio.TimerHandle | None = None
@@ -67,13 +68,15 @@ class Replica:
 
     def get(self, wanted: bytes) -> Entry | None:
         if (entry := self._named.get(wanted)) is None and (raw := self.store.raw(wanted)):
+            if len(self._named) >= MAX_NAMED:
+                self._named.clear()
             entry = self._named[wanted] = self.load(raw)
         return entry
 
     def load(self, raw: bytes) -> Entry:
         """An entry from the store, with its content."""
-        entry = parse(raw)
-        validate(entry, self.get)
+        entry = self.parse(raw)
+        self.validate(entry, self.get)
         return entry
 
     def query(self, key: int, low: int = 0, high: int = END, newest: int = -1) -> list[Entry]:
@@ -85,11 +88,11 @@ class Replica:
         """Store an entry signed here, safe from a crash by the time this returns."""
         try:
             entry = self.load(raw)
-            filing = filing_of(entry)
-            if not self.store.vacant(filing.lane, *cell_of(entry)) and self.store.holds(entry):
+            filing, rate = lane_filing(entry)
+            if not self.store.vacant(filing.lane, *rate.span_of(entry.time)) and self.store.holds(entry):
                 return entry
             self._check_own_rate(entry, filing.lane)
-            self.store.add(entry, filing)
+            self.store.add(entry, tagged(filing, entry))
             self.store.save()
         except (Invalid, Waiting) as error:
             raise Refusal("BadRequest", f"The entry would not be valid: {error}.") from error
@@ -97,7 +100,7 @@ class Replica:
             raise Refusal("StorageFailed", self._lose_uncommitted(error)) from error
         self._commit_soon()
         self._note_written()
-        self._quota.charge(game_of(entry), len(raw))
+        self._quota.charge(entry.game, len(raw))
         return entry
 
     def receive(self, raws: Iterable[bytes]) -> list[bytes]:
@@ -106,7 +109,7 @@ class Replica:
         entries = []
         for raw in raws:
             try:
-                entries.append(parse(raw))
+                entries.append(self.parse(raw))
             except Invalid as reason:
                 self._reject(reason)
         try:
@@ -173,7 +176,8 @@ class Replica:
                 )
 
     def _is_new(self, entry: Entry) -> bool:
-        return self.store.vacant(lane_of(entry), *cell_of(entry))
+        filing, rate = lane_filing(entry)
+        return self.store.vacant(filing.lane, *rate.span_of(entry.time))
 
     def _try_to_admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
         try:
@@ -183,36 +187,35 @@ class Replica:
 
     def _admit(self, entry: Entry, missing: list[bytes], *, signed: bool) -> None:
         """`signed` if its signature has been checked already. Raises Invalid."""
-        store, game, now = self.store, game_of(entry), self._now()
-        lane = lane_of(entry)
-        alone = store.vacant(lane, *cell_of(entry))
+        store, (filing, rate) = self.store, lane_filing(entry)
+        since_ms, until_ms = rate.span_of(entry.time)
+        alone = store.vacant(filing.lane, since_ms, until_ms)
         if not alone and store.holds(entry):
             return
         if not signed:
             self._check_signature(entry)
-        self._quota.check(game, now)
-        crowded = not alone and self._crowds_out(entry, lane)
+        self._quota.check(entry.game, self._now())
+        crowded = not alone and self._crowds_out(entry, filing.lane, rate)
         try:
-            validate(entry, self.get)
+            self.validate(entry, self.get)
         except Waiting as waiting:
             self._wait(entry, waiting.entry_id)
             missing.append(waiting.entry_id)
             return
-        store.add(entry, filing_of(entry))
-        self._quota.charge(game, len(entry.raw))
+        store.add(entry, tagged(filing, entry))
+        self._quota.charge(entry.game, len(entry.raw))
         if crowded:
-            self._thin_out(entry, lane)
+            self._thin_out(entry, filing.lane, rate)
         self._commit_soon()
         self.on_entry(entry)
         if released := self._waiting.pop(entry.id, None):
             self._waiting_count -= len(released)
-            self._named[entry.id] = entry
             for waiter in released.values():
                 self._try_to_admit(waiter, missing, signed=True)
 
-    def _crowds_out(self, entry: Entry, lane: int) -> bool:
+    def _crowds_out(self, entry: Entry, lane: int, rate: Rate) -> bool:
         """True if the entry will push another out of its cell. Raises Invalid if it is the one too many."""
-        most, (low, high) = most_in_cell(entry), map(position, cell_of(entry))
+        most, (low, high) = rate.most, map(position, rate.span_of(entry.time))
         if self.store.fingerprint(lane, low, high).entries < most:
             return False
         last_kept = sorted(short for _, short in self.store.links(lane, low, high))[most - 1]
@@ -222,10 +225,10 @@ class Replica:
             raise Invalid("flood")
         return True
 
-    def _thin_out(self, entry: Entry, lane: int) -> None:
+    def _thin_out(self, entry: Entry, lane: int, rate: Rate) -> None:
         self.rejected["flood"] += 1
-        cell = sorted(self.store.rows(lane, *map(position, cell_of(entry))), key=lambda row: row[1])
-        for _, _, raw in cell[most_in_cell(entry) :]:
+        cell = sorted(self.store.rows(lane, *map(position, rate.span_of(entry.time))), key=lambda row: row[1])
+        for _, _, raw in cell[rate.most :]:
             excess = self.load(raw)
             self.store.remove(excess)
             if ENTRY_TYPES[excess.type].named:  # A flood must not erase what its author once attested.

@@ -10,8 +10,8 @@ from crdt.codec import array, blob, integer
 from crdt.entry import Entry
 from node.dht.directory import JOINING, OUTSIDE, READY
 from node.net.address import Contact
-from node.net.link import Link, Message
-from node.storage.positions import BUCKET_SHIFT, END, TIME_SHIFT, horizon, position
+from node.net.link import SOME_LOSS, Link, Message
+from node.storage.positions import END, TIME_SHIFT, horizon, position
 from node.sync.lasting import LastingEntries
 from node.sync.peer_services import PeerServices
 from node.sync.repair import entry_message, read_spans
@@ -22,14 +22,18 @@ MAX_PEERS = 512
 WINDOW_MS = 15 * 60 * 1000
 """Players keep this much of the latest play in step. Older entries move by the DHT, or when needed."""
 SPANS_MS = (WINDOW_MS, 32_000, 5000, 1200)
+SPAN_STEPS_MS = (60_000, 16_000, 1000, 1000)
+"""Each span's start moves in such steps, so that a store can remember the fingerprints of old play."""
 AHEAD_MS = 2000
-BUSY_SUMMARY_S = 0.25
+EAGER_SUMMARY_S = 0.25
+"""While entries are moving, and some may have been missed."""
+BUSY_SUMMARY_S = 1.0
 IDLE_SUMMARY_S = 2.0
 BUSY_FOR_S = 6.0
 ANNOUNCE_EVERY_S = 60.0
 LONELY_ANNOUNCE_S = 10.0
 LISTINGS = 4
-ECHOES = ((0.015, 0.003), (0.03, 0.1), (0.045, 0.2))
+ECHOES = ((0.015, SOME_LOSS), (0.03, 0.1), (0.045, 0.2))
 """How long after a push each copy follows, and the loss above which a link gets it."""
 MAX_PULLS_PER_SPAN = (1, 2, 3, 3)
 
@@ -63,7 +67,7 @@ class GamePeers:
         self.lasting = LastingEntries(game, network, tasks)
         self.on_met: Callable[[bytes], None] = lambda agent: None
         self._stirred = asyncio.Event()
-        self._busy_until = self._explored = 0.0
+        self._eager_until = self._explored = 0.0
         self.agreed: dict[Link, bool] = {}
         """Whether each peer's last summary matched, apart from its newest moments."""
         self.delay_ms = 0.0
@@ -78,7 +82,7 @@ class GamePeers:
             self.lost(link)
 
     def alive(self) -> list[Link]:
-        return list(filter(self._wire.alive, self.parts))
+        return self._wire.alive_among(self.parts)
 
     def online(self, agent: bytes) -> bool:
         return any(map(self._wire.alive, self._by_agent.get(agent, ())))
@@ -100,7 +104,8 @@ class GamePeers:
         """A peer is new, or back after a silence."""
         if link in self.parts:
             self._rota.appendleft(link)
-            self.stir()
+            self._stirred.set()
+            self._be_eager()
             if self.parts[link] != READY:
                 return  # A newcomer has nothing to catch up from, so play goes on.
             if not any(other is not link and self.parts[other] == READY for other in self.alive()):
@@ -118,12 +123,10 @@ class GamePeers:
 
     def stored(self, entry: Entry) -> None:
         self.lasting.stored(entry)
-        self.stir()
-
-    def stir(self) -> None:
-        """Entries are moving, so summaries go out often."""
-        self._busy_until = self._loop.time() + BUSY_FOR_S
         self._stirred.set()
+
+    def _be_eager(self) -> None:
+        self._eager_until = self._loop.time() + BUSY_FOR_S
 
     def push(self, entry: Entry) -> None:
         """Send an entry to every peer, and again on lossy links, while it can still arrive in time."""
@@ -132,8 +135,9 @@ class GamePeers:
         links = [link for link in self.parts if link.heard > since]
         self._send(links, message)
         for delay_s, loss in ECHOES:
-            if links := [link for link in links if link.loss > loss]:
-                self._loop.call_later(delay_s, self._send, links, message)
+            if not (links := [link for link in links if link.loss > loss]):
+                break
+            self._loop.call_later(delay_s, self._send, links, message)
 
     def _send(self, links: list[Link], message: bytes) -> None:
         for link in links:
@@ -168,27 +172,41 @@ class GamePeers:
                 await self.announce()
 
     async def keep_summarising(self) -> None:
+        busy_until = 0.0
         while True:
-            if self._loop.time() < self._busy_until:
-                await asyncio.sleep(BUSY_SUMMARY_S)
-            else:
+            began = self._loop.time()
+            if self._stirred.is_set():
                 self._stirred.clear()
+                busy_until = began + BUSY_FOR_S
+            if began < busy_until:
+                await asyncio.sleep(EAGER_SUMMARY_S)
+                while self._loop.time() - began < BUSY_SUMMARY_S and self._all_is_arriving():
+                    await asyncio.sleep(EAGER_SUMMARY_S)
+            else:
                 await wait_for_event(self._stirred, IDLE_SUMMARY_S)
             if alive := self.alive():
-                self.delay_ms = median_high(link.round_trip for link in alive) * 500
+                self.delay_ms = median_high([link.round_trip for link in alive]) * 500
                 if not self._rota or len(self._rota) > 2 * len(self.parts):
                     self._rota = deque(self._net.random.sample(alive, len(alive)))
                 self._summarise(self._rota.popleft(), answering=False)
+
+    def _all_is_arriving(self) -> bool:
+        alive = self.alive()
+        return (
+            self._loop.time() >= self._eager_until
+            and len(alive) == len(self.parts)
+            and not [link for link in alive if link.loss > SOME_LOSS]
+        )
 
     def _summarise(self, link: Link, answering: bool) -> None:
         net = self._net
         newest = net.store.links(self._key, 0, position(net.clock.now() - int(self.delay_ms) - 20), 1)
         top = (newest[0][0] >> TIME_SHIFT) + 1 if newest else 0
-        # Whole seconds, because their fingerprints are kept ready.
-        bounds = [position(top - span) >> BUCKET_SHIFT << BUCKET_SHIFT for span in SPANS_MS] + [position(top)]
+        starts = [(top - span) // step * step for span, step in zip(SPANS_MS, SPAN_STEPS_MS, strict=True)]
+        bounds = [*map(position, starts), position(top)]
         fingerprints = net.repair.fingerprints(self._key, bounds)
         # Entries from a clock that ran fast, and has been put right, lie beyond those spans.
-        later = [position(net.clock.now() + AHEAD_MS) >> BUCKET_SHIFT << BUCKET_SHIFT, END]
+        later = [position(net.clock.now() + AHEAD_MS), END]
         early = [later, net.repair.fingerprints(self._key, later)]
         args = (
             bounds,
@@ -215,6 +233,7 @@ class GamePeers:
             ours, is_newest = net.store.fingerprint(self._key, low, high), high == bounds[-1]
             if ours == theirs:
                 continue
+            self._be_eager()
             agreed &= is_newest
             they_lack |= ours.entries >= theirs.entries
             if ours.entries > theirs.entries and not is_newest and net.repair.feeding(link):
@@ -225,6 +244,8 @@ class GamePeers:
         # Its spans end at its own newest entry, so they match even if nothing has reached it since.
         behind = net.store.links(self._key, bounds[-1], position(net.clock.now() - SPANS_MS[-1]), 1)
         self.agreed[link] = agreed and not behind
+        if behind:
+            self._be_eager()
         low, high, theirs = read_spans(*array(early, "summary", 2))[0]
         if theirs.entries and theirs != net.store.fingerprint(self._key, low, high):
             self._pull(link, low, high, self._pulling_early, 1)

@@ -35,7 +35,7 @@ _ENVELOPE_BYTES = 8
 
 
 def entry_message(raws: list[bytes]) -> bytes:
-    return encode([Message.ENTRIES.value, 0, raws])
+    return encode([int(Message.ENTRIES), 0, raws])
 
 
 def entry_messages(raws: Iterable[bytes]) -> Iterable[bytes]:
@@ -97,8 +97,9 @@ class Repair:
             Message.FETCH: self._on_fetch,
         }
 
-    def fingerprints(self, key: int, bounds: Sequence[int]) -> list[Fingerprint]:
-        return [self._store.fingerprint(key, low, high) for low, high in pairwise(bounds)]
+    def fingerprints(self, key: int, bounds: Sequence[int]) -> list[list[int]]:
+        """As they are sent."""
+        return [[*self._store.fingerprint(key, low, high)] for low, high in pairwise(bounds)]
 
     def feeding(self, link: Link) -> bool:
         """Whether a peer is in the middle of a pull of many pages."""
@@ -187,8 +188,9 @@ class Repair:
 
     def _on_entries(self, link: Link, args: list[Any]) -> None:
         raws = array(array(args, "entries", 1)[0], "entries", 1, 16)
-        if not all(type(raw) is bytes for raw in raws):
-            raise Invalid("bad entries")
+        for raw in raws:
+            if type(raw) is not bytes:
+                raise Invalid("bad entries")
         if len(raws) == 1:  # Most likely a push, which must not wait.
             self._take_in(link, raws)
         elif link in self._gathered:

@@ -34,7 +34,7 @@ class Rate(NamedTuple):
         return start, start + self.span_ms
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class EntryType:
     name: str
     read: Callable[[Entry, Rules, Lookup], Any]
@@ -68,8 +68,7 @@ class EntryType:
         return max(entry.era, 1), entry.time // self.cell_ms, -int.from_bytes(entry.id)
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     host: Host
     game: OpenGame
     entry_types: Mapping[str, EntryType]

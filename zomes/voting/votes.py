@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from crdt.codec import Invalid, array, blob, integer
 from crdt.entry import Anchor, Entry
@@ -18,15 +20,12 @@ from zomes.voting.membership import MEMBERSHIP, Membership
 MAX_PLAYERS = 10**8
 
 
-class CastVote(NamedTuple):
+class CastVote(Struct, gc=False):
     vote: Vote
     votes_seen: tuple[int, int]
     salt: int
     membership: Membership
-
-    @property
-    def by_filler(self) -> bool:
-        return self.membership.fillers > 0
+    by_filler: bool
 
 
 @lru_cache(maxsize=256)
@@ -36,8 +35,9 @@ def votes_anchor(game: bytes, team: int, rally: bytes) -> Anchor:
 
 def vote_counts(count: Callable[[int], int], game: bytes, rally: bytes) -> tuple[int, int]:
     """Each team's votes in a rally. `count` gives the entries held under a key."""
-    left, right = (count(anchor_key(votes_anchor(game, team, rally))) for team in (LEFT, RIGHT))
-    return left, right
+    return count(anchor_key(votes_anchor(game, LEFT, rally))), count(
+        anchor_key(votes_anchor(game, RIGHT, rally))
+    )
 
 
 def vote_body(
@@ -50,7 +50,7 @@ def vote_body(
     membership: bytes,
     attestation: bytes,
 ) -> list[Any]:
-    move = tally.move if sum(tally) == 1 else tally
+    move = tally.move if sum(tally) == 1 else [*tally]
     return [team, move, hold, *players, *votes_seen, salt, membership, attestation]
 
 
@@ -90,11 +90,11 @@ def _read(entry: Entry, rules: Rules, lookup: Lookup) -> CastVote:
     if offset or turn < mark.rally.start:
         raise Invalid("bad time")
     vote = Vote(entry.id, entry.author, team, mark.rally_id, turn, hold, tally, players, mark.match(rules))
-    return CastVote(vote, seen, integer(salt, "salt", 0, 2**32 - 1), membership)
+    return CastVote(vote, seen, integer(salt, "salt", 0, 2**32 - 1), membership, membership.fillers > 0)
 
 
 def _describe(entry: Entry) -> dict[str, Any]:
-    vote, seen, salt, _ = entry.content
+    vote, seen, salt = entry.content.vote, entry.content.votes_seen, entry.content.salt
     return {
         "move": vote.tally.move,
         "teamID": TEAMS[vote.team],

@@ -17,14 +17,15 @@ from node.sim.cluster import Cluster, Machine, until
 
 ROOT = Path(__file__).parents[3]
 COUNTED = tuple(
-    str(ROOT / folder) for folder in ("crdt/consensus", "crdt/entry.py", "crdt/pong", "node/runner")
+    str(ROOT / folder)
+    for folder in ("crdt/consensus", "crdt/entry.py", "crdt/pong", "node/runner", "node/sim/shared_checks.py")
 )
 LONG_PAST_VISITORS, LONG_PAST_EVENINGS = 10, 5
 NEXT_DAY_MS = 86_400_000
 PLAY_S = 5.0
 MOST_TIMES = 4
 """A node remembers its last few dozen fellow players, which a new game lacks."""
-FEWEST_CALLS = 8000
+FEWEST_CALLS = 6000
 """A cost below this, a few milliseconds' worth, is small whatever it is compared with."""
 
 

@@ -1,7 +1,7 @@
 """Checks the promises about entries and votes: same-state, kept, one-share, no-claim and bounded."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from crdt.consensus.timeline import END_OF_TIME
 from crdt.entry import Entry
@@ -11,6 +11,7 @@ from node.runner.game_state import GameState
 from node.sim.cluster import Machine
 from node.sim.run_state import RunState
 from node.storage.filing import MAX_PER_CELL
+from node.storage.lists import Fingerprint
 from node.storage.positions import short_id
 from node.storage.replica import MAX_WAITING
 from node.storage.store import Store
@@ -29,6 +30,7 @@ class Referee:
         self.forgeries: list[Entry] = []
         self._claims: set[bytes] = set()
         self._derived: set[bytes] = set()
+        self._read: dict[Store, tuple[Fingerprint, set[int]]] = {}
 
     def claimed(self, mark: Mark) -> None:
         if mark.id not in self._derived:
@@ -98,9 +100,8 @@ class Referee:
 
     def missing(self, honest: list[Machine]) -> set[bytes]:
         """Acknowledged entries that some node lacks, although they survive on a node or should have."""
-        key = game_key(self._run.game)
-        held = [{short for _, short in machine.store.links(key)} for machine in honest]
-        holders = Counter(short for shorts in held for short in shorts)
+        held = {machine: self._shorts(machine.store) for machine in honest}
+        holders = Counter(chain.from_iterable(held.values()))
         since = max((machine.node.clock.now() for machine in honest), default=0) - WINDOW_MS + 2000
         missing = set()
         copies = Counter(machine.key for machine in self._run.cluster.machines)
@@ -108,14 +109,22 @@ class Referee:
         for entry, author, disk, _ in self.signed.values():
             if author.key in cheating or copies[author.key] > MAX_PER_CELL:
                 continue  # A flood under its own key may rightly push it out.
-            count = holders[short_id(entry.id)]
+            count = holders[short := short_id(entry.id)]
             of_the_game = entry.anchor.game != NETWORK
             owed = (
                 of_the_game and entry.time > since and (count or (author in honest and author.store is disk))
             )
-            if (owed and count < len(honest)) or (author.store is disk and not disk.holds(entry)):
+            lost = author.store is disk and short not in held.get(author, ()) and not disk.holds(entry)
+            if lost or (owed and count < len(honest)):
                 missing.add(entry.id)
         return missing
+
+    def _shorts(self, store: Store) -> set[int]:
+        """Of the game's entries. They are read again only if they have changed."""
+        fingerprint = store.fingerprint(key := game_key(self._run.game))
+        if store not in self._read or self._read[store][0] != fingerprint:
+            self._read[store] = fingerprint, {short for _, short in store.links(key)}
+        return self._read[store][1]
 
     def close(self, honest: list[Machine]) -> None:
         for machine in honest:

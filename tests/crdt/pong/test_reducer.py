@@ -91,7 +91,9 @@ def test_of_two_votes_for_one_turn_only_the_lowest_id_counts():
     def both(rally):
         return [vote(rally, 1, move=UP), vote(rally, 1, move=DOWN)]
 
-    assert court_after(CLASSIC, both) == court_after(CLASSIC, lambda rally: [min(both(rally))])
+    assert court_after(CLASSIC, both) == court_after(
+        CLASSIC, lambda rally: [min(both(rally), key=lambda v: v.id)]
+    )
 
 
 def test_walls_reflect_and_paddles_stop_at_them():

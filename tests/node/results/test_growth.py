@@ -20,7 +20,7 @@ def visit(machine, count):
 
 async def costs(visitors, calls):
     cluster = Cluster(latency_ms=20)
-    cluster.check_signature = lambda entry: None
+    cluster.checks.check_signature = lambda entry: None
     host = cluster.found(RULES)
     visit(host, visitors)
     assert not host.node.replica.rejected

@@ -34,6 +34,26 @@ def founder_with_a_wrong_clock(cluster, by_ms, rules=ENDLESS, **options):
     return machine
 
 
+@pytest.mark.parametrize("seed", range(4))
+@virtually
+async def test_when_the_median_clock_is_set_again_all_step_together(seed):
+    cluster = Cluster(seed, latency_ms=20)
+    machines = [founder_with_a_wrong_clock(cluster, 6 * HOUR_MS)]
+    for hours in (2, 9, -8):
+        machines.append(cluster.add())
+        machines[-1].world.skew_ms = hours * HOUR_MS
+        machines[-1].start(machines[0], game=machines[0].runner.id)
+    await asyncio.sleep(20)
+
+    def hours_ahead():
+        return {round((m.node.clock.now() - cluster.true_ms()) / HOUR_MS) for m in machines[1:]}
+
+    assert hours_ahead() == {6}
+    machines[0].world.skew_ms = 4 * HOUR_MS
+    await until(lambda: hours_ahead() != {6})
+    await until(lambda: hours_ahead() in ({2}, {4}), 0.3)  # Either median will do.
+
+
 @virtually
 async def test_a_slow_member_who_starts_first_is_outvoted_and_leaves_no_trace():
     cluster = Cluster(latency_ms=10)

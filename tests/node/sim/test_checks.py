@@ -10,7 +10,7 @@ from node.net.seal import Sealer
 from node.runner.balancing import Balancer
 from node.runner.events import PlayEvents
 from node.runner.runner import Runner
-from node.sim import cluster
+from node.sim import shared_checks
 from node.sim.checks import referee
 from node.sim.scenario import Scenario
 from node.storage import replica
@@ -64,7 +64,7 @@ def test_believing_counts_breaks_one_share(monkeypatch):
 
 
 def test_not_checking_signatures_breaks_one_share(monkeypatch):
-    monkeypatch.setattr(cluster, "check_signature", nothing)
+    monkeypatch.setattr(shared_checks, "check_signature", nothing)
     assert broke(run("forgery", seconds=2), "forged signature")
 
 
@@ -86,8 +86,8 @@ def test_not_counting_those_who_wait_for_a_serve_lets_a_claim_score(monkeypatch)
 
 
 def test_needing_the_founder_breaks_plays_on(monkeypatch):
-    sign = Runner._sign
-    monkeypatch.setattr(Runner, "_sign", lambda runner, *args: runner.roster.present and sign(runner, *args))
+    sign = Runner._cast
+    monkeypatch.setattr(Runner, "_cast", lambda runner, *args: runner.roster.present and sign(runner, *args))
     assert broke(run(Scenario(nodes=2, seconds=6, faults=(fault("quit", [0], 1),))), "plays-on:")
 
 
@@ -115,7 +115,7 @@ def test_an_endless_waiting_queue_breaks_bounded(monkeypatch):
 @pytest.mark.parametrize(
     ("owner", "method", "scenario", "changes", "figure"),
     [
-        (PlayEvents, "_overruled", "partition", {"seed": 2}, "untold"),
+        (PlayEvents, "_overruled", "partition", {"seed": 3}, "untold"),
         (Balancer, "balance", "rush", {"nodes": 6, "seconds": 4}, "uneven_s"),
         (replica.Replica, "_thin_out", "flood", {"seconds": 1}, "idle_pulls"),
     ],

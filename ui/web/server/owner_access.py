@@ -3,6 +3,7 @@
 import hmac
 import os
 import secrets
+from asyncio import BaseTransport
 from functools import lru_cache
 from hashlib import blake2b
 from ipaddress import ip_address
@@ -92,7 +93,7 @@ def _check_direct(request: web.Request) -> None:
     if (
         request.version < HttpVersion11  # All that gives away an nginx before 1.29.7.
         or any(name.lower().startswith(PROXY_HEADERS) for name in request.headers)
-        or is_web_server(request.get_extra_info("peername"), request.get_extra_info("sockname"))
+        or _is_from_web_server(request.transport)
     ):
         raise Refusal(
             "Forbidden",
@@ -101,6 +102,13 @@ def _check_direct(request: web.Request) -> None:
         )
     if not _names_this_machine(request.host):
         raise Refusal("Forbidden", "That Host is not this node's. Use the address that the node printed.")
+
+
+@lru_cache(maxsize=64)
+def _is_from_web_server(connection: BaseTransport | None) -> bool:
+    if connection is None:
+        return False
+    return is_web_server(connection.get_extra_info("peername"), connection.get_extra_info("sockname"))
 
 
 @lru_cache(maxsize=16)
