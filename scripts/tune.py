@@ -1,9 +1,6 @@
-"""Plays matches between modelled players, to see whether a set of rules is fun.
+"""Plays matches between modelled players, to see whether a set of rules is fun."""
 
-usage: python -m scripts.tune [RULES] [MATCHES]
-"""
-
-import sys
+import argparse
 from collections import Counter
 from random import Random
 from statistics import median
@@ -16,9 +13,11 @@ from crdt.pong.reducer import Leg
 from crdt.pong.rules import Rules
 from crdt.pong.sight import look
 from crdt.pong.tallies import MOVES, Ballots, Tally, Vote
+from node.errors import Problem
 from node.toml_files import read_rules
 
 TEAM_SIZES = (1, 5, 50)
+MOST_RETURNS = 200
 
 
 class Match(NamedTuple):
@@ -34,6 +33,8 @@ def play_match(rules: Rules, team_size: int, seed: int) -> Match:
     turn = 0
     while leg.mark.rally.winner(rules) is None:
         court, rally = leg.court_at(turn), leg.mark.rally_id
+        if court.returns > MOST_RETURNS:
+            raise Problem(f"a rally passed {MOST_RETURNS} returns: under these rules they hardly ever miss")
         turn += 1
         for team in (LEFT, RIGHT):
             sight, moves = look(rules, court, team, turn * rules.turn_ms, random, {}), Counter[int]()
@@ -56,12 +57,26 @@ def measure(rules: Rules, team_size: int, matches: int) -> tuple[float, list[flo
     return median(count for match in played for count in match.returns), [match.minutes for match in played]
 
 
-def main(rules_name: str = "live", matches: str = "20") -> None:
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("python -m scripts.tune", description=__doc__)
+    parser.add_argument("rules", nargs="?", default="live", metavar="RULES", help="a name or a TOML file")
+    parser.add_argument("matches", nargs="?", type=int, default=20, metavar="MATCHES", help="default: 20")
+    arguments = parser.parse_args(argv)
+    if arguments.matches < 1:
+        parser.error("MATCHES is 1 or more")
+    try:
+        rules = read_rules(arguments.rules)
+    except Problem as problem:
+        parser.error(str(problem))
     for size in TEAM_SIZES:
-        returns, minutes = measure(read_rules(rules_name), size, int(matches))
+        try:
+            returns, minutes = measure(rules, size, arguments.matches)
+        except Problem as endless:
+            print(f"{size}v{size}: {endless}")
+            continue
         span = f"{min(minutes):.1f} to {max(minutes):.1f}"
         print(f"{size}v{size}: median rally {returns:g} returns, match {median(minutes):.1f} min ({span})")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()
