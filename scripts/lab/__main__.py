@@ -66,7 +66,7 @@ def main() -> int:
         sys.exit("The lab makes network namespaces; run it as root on Linux.")
     for program in ("ip", "nft", "unshare", arguments.miniupnpd):
         if not shutil.which(program):
-            sys.exit(f"Cannot find {program}; docs/internet.md says how to get what the lab needs.")
+            sys.exit(f"Cannot find {program}; docs/testing.md says how to get what the lab needs.")
     with tempfile.TemporaryDirectory(prefix="panoptipong-lab-") as folder:
         command = *_UNSHARE, sys.executable, "-m", "scripts.lab", *sys.argv[1:], "--inside", folder
         try:
