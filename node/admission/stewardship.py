@@ -5,9 +5,9 @@ It is saved as one setting, so a crash leaves all of a change or none of it.
 
 import hmac
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from crdt.codec import Invalid, digest
@@ -20,7 +20,7 @@ from node.storage.store import Store
 from zomes.api.keys import anchor_key, lane_key
 from zomes.api.network import NETWORK
 from zomes.lobby.founding import GAMES
-from zomes.network.authority import authority_of
+from zomes.network.authority import Authority, authority_of
 from zomes.network.member import MEMBER
 from zomes.network.records import Record, password_hash, read_record
 
@@ -51,12 +51,12 @@ class Stewardship:
         self.network = digest(b"network" + secret)
         self.on_change: list[Callable[[], None]] = []
         """Called when the stewards, the removed keys or the password may have changed."""
-        if saved := store.setting(STEWARDSHIP):
-            self._take_up(Saved(**saved))
-        elif founder := _first_founder(store, agent):
+        stored = store.setting(STEWARDSHIP)
+        saved = Saved(**stored) if stored else Saved(secret)
+        records = (read_record(raw, self.network) for raw in saved.records)
+        self._take_up(saved, authority_of(saved.founder, records))
+        if not stored and (founder := _first_founder(store, agent)):
             self._update(Saved(secret, founder, guessed=True, upgraded=True))
-        else:
-            self._take_up(Saved(secret))
 
     def is_steward(self, agent: bytes) -> bool:
         return agent in self.authority.stewards
@@ -133,7 +133,7 @@ class Stewardship:
         held, known = [*self.authority.records.values(), *records], [*self._saved.passwords, *passwords]
         newest = authority_of(self._saved.founder, held).open_heads[:1]
         if all(head.password_hash in map(password_hash, known) for head in newest):
-            self._update(replace(self._saved, records=[r.raw for r in held], passwords=known), must_save=own)
+            self._update(replace(self._saved, passwords=known), held, must_save=own)
 
     def recall(self, copy: dict[str, Any] | None) -> None:
         """Take in the records of another copy of the setting, which may be older or newer."""
@@ -142,22 +142,21 @@ class Stewardship:
             if unheld := set(saved.records) - set(self._saved.records):
                 self.add([read_record(raw, self.network) for raw in unheld], saved.passwords)
 
-    def _update(self, saved: Saved, *, must_save: bool = False) -> None:
-        authority = authority_of(saved.founder, (read_record(raw, self.network) for raw in saved.records))
+    def _update(self, saved: Saved, records: Sequence[Record] = (), *, must_save: bool = False) -> None:
+        """Without `records`, they stay as they are."""
+        authority = authority_of(saved.founder, records or self.authority.records.values())
         by_hash = {password_hash(password): password for password in saved.passwords}
         passwords = list(filter(None, (by_hash.get(head.password_hash) for head in authority.open_heads)))
         saved = replace(saved, passwords=passwords, records=[r.raw for r in authority.records.values()])
         # A peer's removal holds even on a full disk. After a restart, peers bring it again.
         with suppress(*() if must_save else (Problem,)):
-            self._store.set_setting(STEWARDSHIP, asdict(saved))
-        self._take_up(saved)
+            self._store.set_setting(STEWARDSHIP, vars(saved))
+        self._take_up(saved, authority)
         for callback in list(self.on_change):
             callback()
 
-    def _take_up(self, saved: Saved) -> None:
-        self._saved = saved
-        records = (read_record(raw, self.network) for raw in saved.records)
-        authority = self.authority = authority_of(saved.founder, records)
+    def _take_up(self, saved: Saved, authority: Authority) -> None:
+        self._saved, self.authority = saved, authority
         self._admitting = saved.passwords if authority.heads else [saved.first_password]
         hashes = [password_hash(self._secret), *(change.password_hash for change in authority.changes)]
         self._hints = {hashed[:HINT_BYTES] for hashed in hashes}

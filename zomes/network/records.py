@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from nacl.bindings import crypto_sign_open
 from nacl.exceptions import BadSignatureError
@@ -65,7 +64,6 @@ def sign_change(
     return _sign(key, network, CHANGE, [packed_parents, password_hash(password), *keys, undoes])
 
 
-@lru_cache(maxsize=64)
 def read_record(raw: bytes, network: bytes) -> Record:
     """Raises Invalid unless it is well formed, signed, and of this network."""
     if len(raw) > MAX_RECORD_BYTES:

@@ -5,6 +5,8 @@ import logging
 import sqlite3
 from dataclasses import replace
 
+import pytest
+
 from node.admission.credentials import Admission
 from node.admission.stewardship import STEWARDSHIP
 from node.invite import Invite
@@ -400,3 +402,13 @@ async def test_a_steward_who_acts_as_soon_as_it_starts_keeps_those_who_came_and_
     await remove(ann.start(), troll)
     await settle()
     assert await hears(friend.start(), ann)
+
+
+@virtually
+async def test_a_change_reads_none_of_the_earlier_ones_again(monkeypatch):
+    founder = Cluster().found()
+    for _ in range(3):
+        await network(founder, "renewInvite")
+    monkeypatch.setattr("node.admission.stewardship.read_record", lambda *_: pytest.fail("read again"))
+    await network(founder, "renewInvite")
+    assert len(founder.node.stewardship.authority.changes) == 4
