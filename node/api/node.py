@@ -99,8 +99,8 @@ class NodeApi:
         """From the owner's seat."""
         return sight_of(self._node.runners[game.id].game(), game.seats.person(OWNER))
 
-    def inspect(self, game: GameApi, anchors_before: int | None) -> dict[str, Any]:
-        return report(self._node, self._node.runners[game.id], game.status()["link"], anchors_before)
+    async def inspect(self, game: GameApi, anchors_before: int | None) -> dict[str, Any]:
+        return await report(self._node, self._node.runners[game.id], game.status()["link"], anchors_before)
 
     async def inspect_anchor(self, game: bytes | None, anchor_type: str, text: str) -> dict[str, Any]:
         """The game need not be open here: a node also holds anchors for others."""

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from itertools import accumulate, pairwise
 from statistics import fmean
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from crdt.pong.court import Court
 from crdt.pong.marks import Mark
@@ -43,21 +43,28 @@ class MatchFrames:
         self.finished = finished
         self._replayer = Replayer(game)
         self._ends = [*(mark.turn for mark in marks[1:]), marks[-1].turn if self.finished else game.turn]
-        rules = game.rules
+        self._opening_turns = 0
+        self.bounds_ms: list[int] = []
+        """When each leg starts, and then when the last one ends."""
+
+    async def measured(self) -> Self:
+        """Call this first."""
+        rules, marks = self.game.rules, self.marks
         longest = rules.mark_turns + rules.turns(SERVE_PAUSE_MS)
         lengths = [min(max(end - mark.turn, 0), longest) for mark, end in zip(marks, self._ends, strict=True)]
         # No mark says when play began or stopped, so the outer legs are measured.
-        lengths[-1] = len(self._replayer.leg(marks[-1], self._ends[-1]).turns)
-        self._opening_turns = len(self._replayer.leg(marks[0], self._ends[0]).turns)
+        lengths[-1] = await self._turns_played(-1)
+        self._opening_turns = await self._turns_played(0)
         lengths[0] = self._opening_turns + rules.turns(LEAD_IN_MS)
         self.bounds_ms = [turns * rules.turn_ms for turns in accumulate(lengths, initial=0)]
-        """When each leg starts, and then when the last one ends."""
+        return self
 
-    @property
-    def empty(self) -> bool:
+    async def is_empty(self) -> bool:
         """Whether there is nothing to watch: none of its votes are held."""
-        legs = zip(reversed(self.marks), reversed(self._ends), strict=True)
-        return not any(self._replayer.leg(mark, end).turns for mark, end in legs)
+        for number in reversed(range(len(self.marks))):
+            if await self._turns_played(number):
+                return False
+        return True
 
     @property
     def whole(self) -> bool:
@@ -99,6 +106,10 @@ class MatchFrames:
                 yield Unity(sum(self.bounds_ms[number : number + 2]) // 2, left, right)
             await asyncio.sleep(0)
 
+    async def _turns_played(self, number: int) -> int:
+        await asyncio.sleep(0)  # A leg of many nodes has thousands of votes.
+        return len(self._replayer.leg(self.marks[number], self._ends[number]).turns)
+
 
 def _agreement(tallies: tuple[Tally, ...]) -> float | None:
     shares = [max(moves) / sum(moves) for tally in tallies if any(moves := tally[:3])]
@@ -109,22 +120,25 @@ async def frames_of(game: GameState, match: int) -> MatchFrames | None:
     """A match on the way to the present. None if it is over, and nothing of it is held."""
     lineage, rules = Lineage(game), game.rules
     if match == lineage.tip.match(rules):
-        return MatchFrames(game, await _marks_of(game, match, lineage.tip), finished=False)
+        return await MatchFrames(game, await _marks_of(game, match, lineage.tip), finished=False).measured()
     if not 0 <= match < lineage.tip.match(rules):
         return None
     end = lineage.start_of(match + 1, lineage.tip)
     if end.ends_match(rules) and end.rally.match == match:
         return await frames_to(game, end)
-    return _unless_empty(game, await _marks_of(game, match, end))  # It was given up, or its end is missing.
+    # It was given up, or its end is missing.
+    return await _unless_empty(game, await _marks_of(game, match, end))
 
 
 async def frames_to(game: GameState, end: Mark) -> MatchFrames | None:
     """A finished match, on any branch. None if nothing of it is held."""
-    return _unless_empty(game, [*await _marks_of(game, end.rally.match, end), end])
+    return await _unless_empty(game, [*await _marks_of(game, end.rally.match, end), end])
 
 
-def _unless_empty(game: GameState, marks: list[Mark]) -> MatchFrames | None:
-    return None if len(marks) < 2 or (frames := MatchFrames(game, marks, finished=True)).empty else frames
+async def _unless_empty(game: GameState, marks: list[Mark]) -> MatchFrames | None:
+    if len(marks) < 2 or await (frames := MatchFrames(game, marks, finished=True)).is_empty():
+        return None
+    return await frames.measured()
 
 
 async def _marks_of(game: GameState, match: int, last: Mark) -> list[Mark]:

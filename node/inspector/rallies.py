@@ -1,9 +1,10 @@
 """The recent tree of rallies, drawn from the marks that nodes have attested."""
 
+import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Container
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 from crdt.entry import parse
 from crdt.pong.marks import Mark
@@ -16,6 +17,7 @@ from zomes.voting.attestation import ATTESTATION, marks_anchor
 
 MAX_RALLIES = 24
 MAX_LINE_MARKS = 400
+MARKS_AT_ONCE = 16
 MAX_ATTESTATIONS = 600
 
 
@@ -36,8 +38,24 @@ class Tree:
         self._attestations = [*(_attested(raw, game.rules) for *_, raw in rows), *newest.items()]
         position = game.position()
         self._tip = position.mark
-        self._line = self._trace_back({leg.mark.id: leg.mark for leg in position.legs})
+        self._known = {leg.mark.id: leg.mark for leg in position.legs}
+        self._known |= {mark.id: mark for _, mark in self._attestations} | {game.root.id: game.root}
+        self._line: dict[bytes, Mark] = {}
         """The marks that lead to the present, newest first."""
+
+    async def traced(self) -> Self:
+        """Call this first. In a game of many nodes, the marks lie far apart in the store."""
+        line, rallies = self._line, set[bytes]()
+        mark: Mark | None = self._tip
+        while mark and len(line) < MAX_LINE_MARKS and len(rallies | {mark.rally_id}) <= MAX_RALLIES:
+            line[mark.id] = mark
+            rallies.add(mark.rally_id)
+            if not mark.depth:
+                break
+            mark = self._known.get(mark.ancestors[0]) or self._game.marks.mark(mark.ancestors[0])
+            if len(line) % MARKS_AT_ONCE == 0:
+                await asyncio.sleep(0)
+        return self
 
     def standing(self, agent: bytes) -> str | None:
         """Where a node's newest attestation lies; None if it has none, or none that is recent."""
@@ -85,15 +103,3 @@ class Tree:
                 }
             )
         return described
-
-    def _trace_back(self, known: dict[bytes, Mark]) -> dict[bytes, Mark]:
-        game, line, rallies = self._game, dict[bytes, Mark](), set[bytes]()
-        known |= {mark.id: mark for _, mark in self._attestations} | {game.root.id: game.root}
-        mark: Mark | None = self._tip
-        while mark and len(line) < MAX_LINE_MARKS and len(rallies | {mark.rally_id}) <= MAX_RALLIES:
-            line[mark.id] = mark
-            rallies.add(mark.rally_id)
-            mark = (
-                (known.get(mark.ancestors[0]) or game.marks.mark(mark.ancestors[0])) if mark.depth else None
-            )
-        return line

@@ -20,10 +20,12 @@ MAX_PEERS = 600  # More than a game can have, and those come first.
 ROLLBACKS = ("return", "point", "settled")
 
 
-def report(node: Node, runner: Runner, status: str, anchors_before: int | None = None) -> dict[str, Any]:
+async def report(
+    node: Node, runner: Runner, status: str, anchors_before: int | None = None
+) -> dict[str, Any]:
     game = runner.game() if runner.readiness > Readiness.SEARCHING else None
     present = {node.agent, *(link.agent for link in runner.peers.alive())}
-    tree = Tree(node.store, game, present) if game else None
+    tree = await Tree(node.store, game, present).traced() if game else None
     links = sorted(node.wire.links.values(), key=lambda link: (link not in runner.peers.parts, link.peer))
     peers = [_peer(node, runner, tree, link) for link in links[:MAX_PEERS]]
     return {

@@ -25,7 +25,13 @@ async def playing(count, **network):
 
 
 def report(machine, anchors_before=None):
-    return machine.api.inspect(machine.game, anchors_before)
+    """At one instant, so that a condition can ask for it: nothing else runs in its pauses."""
+    inspecting = machine.api.inspect(machine.game, anchors_before)
+    try:
+        while True:
+            inspecting.send(None)
+    except StopIteration as done:
+        return done.value
 
 
 def peer_of(machine, other):

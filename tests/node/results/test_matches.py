@@ -290,7 +290,7 @@ async def test_the_rally_tree_starts_each_match_at_nil():
     ann = Cluster().found(QUICK, fills=True)
     await sit(ann)
     await finish(ann)
-    *_, last_rally, first_rally = Tree(ann.store, ann.state, ()).rallies()
+    *_, last_rally, first_rally = (await Tree(ann.store, ann.state, ()).traced()).rallies()
     assert last_rally["match"] == 0
     assert (first_rally["match"], first_rally["scoreL"], first_rally["scoreR"]) == (1, 0, 0)
 

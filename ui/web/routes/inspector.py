@@ -38,7 +38,7 @@ async def inspector(request: web.Request) -> web.Response:
 @json_route
 async def figures(request: web.Request, before: Older | None = None) -> InspectionJson:
     """Everything on the inspector's page."""
-    return cast(InspectionJson, request.app[LISTENER].app.node.inspect(await _game(request), before))
+    return cast(InspectionJson, await request.app[LISTENER].app.node.inspect(await _game(request), before))
 
 
 @routes.get("/inspector/anchor.json")
