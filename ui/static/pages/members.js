@@ -20,6 +20,8 @@ let members = [];
 let me;
 /** @type {Set<string>} */
 const ticked = new Set();
+/** @type {WeakMap<Element, string>} */
+const drawnFrom = new WeakMap();
 /** @type {(() => Promise<void>) | null} What the open question would do. */
 let confirmed = null;
 let lastTicked = "";
@@ -69,12 +71,17 @@ function row(member) {
 /** Only rows that have changed are replaced, so a refresh takes neither the focus nor a click. */
 function showMembers() {
   const focused = list.querySelector("input:focus")?.getAttribute("value");
-  members.map(row).forEach((fresh, place) => {
-    const shown = list.children[place];
-    if (!shown) list.append(fresh);
-    else if (!shown.isEqualNode(fresh)) shown.replaceWith(fresh);
+  const rows = [...list.children];
+  members.forEach((member, place) => {
+    const shown = rows[place];
+    const facts = JSON.stringify([member, me?.steward, me?.founder]);
+    if (drawnFrom.get(shown) === facts) return;
+    const fresh = row(member);
+    drawnFrom.set(fresh, facts);
+    if (shown) shown.replaceWith(fresh);
+    else list.append(fresh);
   });
-  while (list.children.length > members.length) list.lastElementChild?.remove();
+  for (const gone of rows.slice(members.length)) gone.remove();
   for (const box of list.querySelectorAll("input")) {
     box.checked = ticked.has(box.value);
     if (box.value === focused) box.focus();
