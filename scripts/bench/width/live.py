@@ -11,12 +11,13 @@ from ui.cli import COMMANDS
 
 CROWD = "--crowd", "127.0.0.1:0"
 SCRIPT = """
+import time
 from node.scripting import GoTo, Script
 script = Script()
 script.bot(lambda sight: GoTo(sight.landing()))
 script.on("hit")(lambda game, hit: game.state())
 script.chat("{name}")(lambda player, text: player.tell(text))
-script.moderate(lambda kind, text: "darn" not in text)
+script.moderate(lambda kind, text: time.sleep(0.3) if text == "Slow {name}" else "darn" not in text)
 script.reconnect(lambda player, resume: {{"{name}": player.team}})
 """
 
@@ -67,8 +68,8 @@ async def scripts(session: Session, size: int) -> None:
     await time("Adding a script's bot, listing them", node.post("/bots/add", bot=names[0]), node.get("/bots"))
     base = (await guest.get(str(library.crowd_url))).url.origin()
 
-    async def log_in() -> None:
-        await (await guest.post(base / "login", data={"name": "Ada"}, raise_for_status=True)).read()
+    async def log_in(name: str = "Ada") -> None:
+        await (await guest.post(base / "login", data={"name": name}, raise_for_status=True)).read()
 
     async def come_back_and_command() -> None:
         async with guest.ws_connect(base / "game" / library.game / "ws") as socket:
@@ -77,6 +78,7 @@ async def scripts(session: Session, size: int) -> None:
                 pass
 
     await time("A guest's name, past every `moderate`", log_in)
+    await time("The same, if one takes 300 ms", lambda: log_in(f"Slow {names[0]}"), calls=2)
     await time("A return, past every `reconnect`, and a command", come_back_and_command, calls=5)
     new_names = (f"new{number}" for number in count())
 
