@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from importlib.util import find_spec
 
 import psutil
 
@@ -73,6 +74,8 @@ def main() -> int:
     readers = arguments.readers or READERS
     if not set(readers) <= set(READERS) or arguments.runs < 2:
         parser.error(f"the readers are {', '.join(READERS)}, and --runs is at least 2")
+    if not find_spec("atheris"):
+        parser.error(f"the fuzzer needs atheris: {sys.executable} -m pip install atheris")
     if arguments.here:
         fuzz(readers[0], arguments.runs, arguments.seed)
     failed = False

@@ -1,5 +1,6 @@
 """A short run of scripts/fuzz's targets, driven by Hypothesis."""
 
+import sys
 from contextlib import closing
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from node.net.link import Message
+from scripts.fuzz.__main__ import main
 from scripts.fuzz.damage import Dice
 from scripts.fuzz.rig import Rig
 from scripts.fuzz.targets import TARGETS
@@ -39,3 +41,11 @@ def test_the_fuzzer_notices_a_handler_that_raises(rig, monkeypatch):
     monkeypatch.setitem(rig.victim.node.rpc.handlers, Message.PING, lambda link, args: args[5])
     with pytest.raises(IndexError):
         rig.run(rig.send([Message.PING, 0]))
+
+
+def test_the_fuzzer_says_what_it_lacks(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "atheris", None)
+    monkeypatch.setattr(sys, "argv", ["fuzz", "invite", "--runs", "2"])
+    with pytest.raises(SystemExit):
+        main()
+    assert "pip install atheris" in capsys.readouterr().err
