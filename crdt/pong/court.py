@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from crdt.codec import array, integer
 from crdt.pong.rules import Rules
 
@@ -28,7 +30,7 @@ class Court(NamedTuple):
         return LEFT if self.vx > 0 else RIGHT
 
 
-class Push(NamedTuple):
+class Push(Struct, frozen=True, gc=False):
     """What one turn's votes add up to: how far each paddle and the ball travel."""
 
     left: int

@@ -93,9 +93,8 @@ class Leg:
                 self._cursor = ballots.next_turn(turn) or NEVER
                 continue
             court, loser = step(rules, court, push)
-            left, right, ball = push
-            pushed = turn + 3 * left + 5 * right
-            for seats, players in ball:
+            pushed = turn + 3 * push.left + 5 * push.right
+            for seats, players in push.ball:
                 pushed += 7 * seats + 11 * players
             trace = (trace * 1_000_003 + pushed) % TRACE_MODULUS + 1
             self._traces.append(trace)
@@ -116,11 +115,9 @@ class Leg:
 class Position(Struct, frozen=True):
     legs: list[Leg]
     """Those that were replayed, oldest first. The first starts at the settled mark."""
+    mark: Mark
+    """That of the last leg."""
     court: Court
-
-    @property
-    def mark(self) -> Mark:
-        return self.legs[-1].mark
 
     @property
     def digest(self) -> bytes:
@@ -142,4 +139,4 @@ class Reducer(Timeline[Mark, Ballots, Leg]):
     def position(self, turn: int = END_OF_TIME, *, patient: bool = False) -> Position:
         """The game at the end of a turn; by default, with every hold run out."""
         legs = self.legs(turn, patient=patient)
-        return Position(legs, legs[-1].court_at(turn))
+        return Position(legs, legs[-1].mark, legs[-1].court_at(turn))

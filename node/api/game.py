@@ -1,7 +1,7 @@
 """One open game, as the pages, the scripts and the zome functions use it."""
 
 from asyncio import Future, get_running_loop
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -165,7 +165,7 @@ class GameApi:
     async def call(self, zome: str, function: str, args: Mapping[str, Any]) -> Any:
         """Run a zome's public function."""
         answer = await self.answer(zome, function, args)
-        return [item async for item in answer] if isinstance(answer, AsyncIterator) else answer
+        return [item async for item in answer] if hasattr(answer, "__anext__") else answer
 
     async def answer(self, zome: str, function: str, args: Mapping[str, Any]) -> Any:
         """As `call`, but a list that may be long is an async iterator."""

@@ -73,6 +73,8 @@ class Link:
         self.doors: list[Address] = []
         """Where the peer says that anyone on the internet can call it."""
         self.heard = now
+        self.loss = 0.0
+        """That of the session on which the peer was last heard."""
         self.closed = False
         self._round_trips: deque[float] = deque(maxlen=8)
         self.round_trip = 0.0
@@ -97,10 +99,6 @@ class Link:
     @property
     def direct(self) -> bool:
         return not isinstance(self.route, Relayed)
-
-    @property
-    def loss(self) -> float:
-        return self.sessions[-1].loss
 
     @property
     def steady(self) -> bool:

@@ -180,7 +180,7 @@ class Paths:
                 await self._learn_outside(link)
                 every = self._ping_every() * self._random.uniform(0.8, 1.0)
                 await asyncio.sleep(every if link.direct else min(every, punch_every))
-                await self._wait_while_heard(link, every, told)
+                await self._wait_while_heard(link, every)
             else:
                 self._own.seen(link.peer, None)
                 await self._search(link)
@@ -188,12 +188,12 @@ class Paths:
         del self._kept[link]
         self._forget(link)
 
-    async def _wait_while_heard(self, link: Link, every: float, told: list[Address]) -> None:
+    async def _wait_while_heard(self, link: Link, every: float) -> None:
         """Other datagrams show as well as a ping that a peer is there. The other links carry the clock."""
         until = self._loop.time() + min(
             every * min(len(self._kept) - 1, MOST_PINGS_SKIPPED), MAX_PING_EVERY_S - every
         )
-        while link.steady and self._clock.agrees_with(link.agent) and told == self._own.offered:
+        while link.steady and self._clock.agrees_with(link.agent):
             if (wait := min(link.heard + every, until) - self._loop.time()) < every / 4:
                 return
             await asyncio.sleep(wait)

@@ -17,6 +17,17 @@ Reply = tuple[Any, float, Route]
 """Its value, its round trip and the way it came."""
 
 
+class _Request:
+    def __init__(self, link: Link) -> None:
+        self.link = link
+        self.reply: Reply | None = None
+        self.woken: asyncio.Future[None]
+
+    def wake(self) -> None:
+        if not self.woken.done():
+            self.woken.set_result(None)
+
+
 class Rpc:
     def __init__(self, wire: Wire) -> None:
         self.wire = wire
@@ -28,7 +39,7 @@ class Rpc:
         }
         self.arrival: Route | None = None
         """The route by which the message being handled came."""
-        self._pending: dict[int, tuple[Link, float, asyncio.Future[Reply | None]]] = {}
+        self._pending: dict[int, tuple[_Request, float]] = {}
         self._last_id = 0
         wire.on_message = self._dispatch
 
@@ -50,28 +61,19 @@ class Rpc:
         self, link: Link, kind: Message, args: tuple[object, ...], tries: int, route: Route | None = None
     ) -> Reply | None:
         """A late reply to an earlier try still counts."""
-        replied: asyncio.Future[Reply | None] = self._loop.create_future()
-        request_ids: list[int] = []
-        timer: asyncio.TimerHandle | None = None
-
-        def attempt() -> None:
-            nonlocal timer
-            if replied.done():
-                return
-            if link.closed or len(request_ids) == tries:
-                return replied.set_result(None)
-            self._last_id = self._last_id % MAX_REQUEST_ID + 1
-            request_ids.append(self._last_id)
-            self._pending[self._last_id] = link, self._loop.time(), replied
-            self.wire.send(link, encode([int(kind), self._last_id, *args]), route)
-            timer = self._loop.call_later(link.timeout, attempt)
-
+        request, request_ids = _Request(link), list[int]()
         try:
-            attempt()
-            return await replied
-        finally:
-            if timer:
+            while len(request_ids) < tries and not (request.reply or link.closed):
+                self._last_id = self._last_id % MAX_REQUEST_ID + 1
+                request_ids.append(self._last_id)
+                self._pending[self._last_id] = request, self._loop.time()
+                request.woken = self._loop.create_future()
+                self.wire.send(link, encode([int(kind), self._last_id, *args]), route)
+                timer = self._loop.call_later(link.timeout, request.wake)
+                await request.woken
                 timer.cancel()
+            return request.reply
+        finally:
             for request_id in request_ids:
                 del self._pending[request_id]
 
@@ -95,7 +97,8 @@ class Rpc:
             self.wire.traffic["malformed"] += 1
 
     def _replied(self, link: Link, request_id: int, value: object, route: Route) -> None:
-        if (pending := self._pending.get(request_id)) and pending[0] is link and not pending[2].done():
-            round_trip = self._loop.time() - pending[1]
-            link.timed(round_trip)
-            pending[2].set_result((value, round_trip, route))
+        request, sent = self._pending.get(request_id, (None, 0.0))
+        if request and request.link is link and not request.reply:
+            link.timed(round_trip := self._loop.time() - sent)
+            request.reply = value, round_trip, route
+            request.wake()

@@ -214,6 +214,7 @@ class Wire(asyncio.DatagramProtocol):
         if message is None:
             self.traffic["forged or replayed"] += 1
             return
+        link.loss = session.loss
         # Only the newest datagram shows a move. An older one may be a recording of one that was lost.
         if route != link.route and not isinstance(route, Relayed) and not session.is_newest(datagram):
             route = route if route in link.addresses and not link.direct else link.route

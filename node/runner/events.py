@@ -1,7 +1,5 @@
 """Turns successive views of a game into events: returns, points, and what was taken back."""
 
-from collections.abc import Iterator
-
 from crdt.pong.court import TEAMS, side_of
 from crdt.pong.marks import Mark, Mode
 from crdt.pong.reducer import Position
@@ -21,14 +19,15 @@ class PlayEvents:
         self._shown = self._game.position().mark
         self._settled = played or self._game.timeline.settled
 
-    def news(self, position: Position) -> Iterator[Event]:
-        before, mark = self._shown, position.mark
+    def news(self, position: Position) -> list[Event]:
+        before, mark, settled, events = self._shown, position.mark, position.legs[0].mark, []
         if mark.id != before.id:
             self._shown = mark
             if event := self._change(before, mark):
-                yield event
-        if self._overruled(position):
-            yield Rollback("settled")
+                events.append(event)
+        if settled.id != self._settled.id and self._overruled(settled):
+            events.append(Rollback("settled"))
+        return events
 
     def _change(self, before: Mark, mark: Mark) -> Event | None:
         rally = mark.rally
@@ -45,11 +44,9 @@ class PlayEvents:
         winner = side_of(rally.winner(self._game.rules))
         return Point(TEAMS[rally.scorer], rally.match, rally.score_left, rally.score_right, winner)
 
-    def _overruled(self, position: Position) -> bool:
+    def _overruled(self, settled: Mark) -> bool:
         """Whether play that was settled here has left the game's history, as after a partition."""
-        forks, before, settled = self._game.forks, self._settled, position.legs[0].mark
-        if settled.id == before.id:
-            return False
+        forks, before = self._game.forks, self._settled
         kept = forks.descends(settled, before)
         # While a fork is in dispute the settled mark falls back to it, and the outcome is still open.
         if not kept and (forks.descends(before, settled) or forks.gaps):

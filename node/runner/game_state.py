@@ -154,15 +154,17 @@ class GameState:
         turn = max(first.turn - rules.mark_turns, serve.next_turn if serve else 0)
         return min(max(turn * rules.turn_ms, self._founded_ms), end.turn * rules.turn_ms)
 
+    def serve_in_ms(self) -> int:
+        mark = self.position().mark
+        wait_ms = mark.rally.start * self.rules.turn_ms - self.now
+        return 0 if wait_ms <= 0 or self.is_ahead(mark) or mark.is_result(self.rules) else wait_ms
+
     def view(self) -> View:
         turn = self.turn
         position = self.position(turn)
         leg = position.legs[-1]
         rally = leg.mark.rally
-        serve_in_ms = 0 if self.is_ahead(leg.mark) else max(rally.start * self.rules.turn_ms - self.now, 0)
-        if leg.mark.is_result(self.rules):
-            (match, left, right), winner, serve_in_ms = rally[1:4], rally.winner(self.rules), 0
-        elif serve_in_ms:
+        if (serve_in_ms := self.serve_in_ms()) or leg.mark.is_result(self.rules):
             (match, left, right), winner = rally[1:4], rally.winner(self.rules)
         else:
             (match, left, right), winner = rally.score_in_play(self.rules), None

@@ -16,16 +16,14 @@ class Pacer:
         self, clock: Clock, ticker: Ticker, teams: list[TeamSeats], answer: Callable[[], None]
     ) -> None:
         """`answer` ends the single votes whose turn has come."""
-        self._clock, self._ticker, self._teams, self._answer = clock, ticker, teams, answer
+        self._clock, self._ticker, self._answer = clock, ticker, answer
+        self._left, self._right = teams
         self.turn_ms = 1
+        self.resting = True
         self._stride_ms = self._woken_turn = 0
         self._answer_timer: asyncio.Handle | None = None
         self._stopped = False
         self._woken = False  # Since the last tick. A crowd's further inputs then need not read the clock.
-
-    @property
-    def resting(self) -> bool:
-        return not self._stride_ms
 
     def stop(self) -> None:
         self._stopped = True
@@ -39,7 +37,7 @@ class Pacer:
         if not self._stopped and self._ticker.between_ticks(now):
             self._woken = True
             if self.resting or now // turn_ms != self._woken_turn:
-                self._woken_turn, self._stride_ms = now // turn_ms, turn_ms
+                self._woken_turn, self._stride_ms, self.resting = now // turn_ms, turn_ms, False
                 self._ticker.schedule(now, 0)
             elif self._stride_ms > turn_ms:
                 self._stride_ms = turn_ms
@@ -47,9 +45,8 @@ class Pacer:
 
     def plan(self, now: int, every_ms: int | None) -> None:
         """Tick about so often; None is rest."""
-        self._woken = False
+        self._woken, self.resting = False, every_ms is None
         if every_ms is None:
-            self._stride_ms = 0
             return self._ticker.schedule(now, RESTING_TICK_MS)
         stride = self._stride_ms = self.turn_ms * -(-every_ms // self.turn_ms)
         # Not at multiples of the stride, or nodes that share a machine would all tick at once.
@@ -59,7 +56,7 @@ class Pacer:
 
     def _plan_answer(self) -> None:
         """A signed vote is answered in its turn, which needs no whole tick."""
-        if not self._answer_timer and any(team.presses for team in self._teams):
+        if not self._answer_timer and (self._left.presses or self._right.presses):
             delay_ms = self.turn_ms - self._clock.now() % self.turn_ms
             self._answer_timer = asyncio.get_running_loop().call_later(delay_ms / 1000, self._answer_now)
 
@@ -67,5 +64,5 @@ class Pacer:
         self._answer_timer = None
         self._answer()
         self._plan_answer()
-        if not self._answer_timer and any(team.holding for team in self._teams):
+        if not self._answer_timer and (self._left.holding or self._right.holding):
             self.wake()  # The move that the vote overrode counts again.

@@ -103,7 +103,7 @@ class Runner:
         self._ticker = Ticker(self._clock, lambda: network.rpc.wire.traffic["bytes in"], self._tick)
         self._pacer: Pacer = Pacer(self._clock, self._ticker, self.seats.teams, self._answer)
         self._kept_house_ms, self._offset_ms = 0, self._clock.offset_ms
-        self._kept_house_at = b"", b""  # The settled mark and the newest.
+        self._kept_house_at: object = None
         if founding := replica.get(game):
             self.add(founding)
         for work in (
@@ -314,18 +314,14 @@ class Runner:
             self.bots.play(game)
         for callback in self.on_tick:
             callback()
-        position, (left, right) = game.position(), self._signers
-        marks = position.legs[0].mark.id, (mark := position.mark).id
+        position, (left, right) = game.position(), self.seats.teams
+        state = position.legs[0].mark.id, position.mark.id, left.revision, right.revision
         try:
-            if (
-                self.moment.now - self._kept_house_ms >= HOUSEKEEPING_MS
-                or marks != self._kept_house_at
-                or not (left.announced and right.announced)
-            ):
-                self._kept_house_ms, self._kept_house_at = self.moment.now, marks
+            if self.moment.now - self._kept_house_ms >= HOUSEKEEPING_MS or state != self._kept_house_at:
+                self._kept_house_ms, self._kept_house_at = self.moment.now, state
                 self._keep_house(game, position)
-            if self.seats:
-                self._cast(game, mark)
+            if left.seats or right.seats:
+                self._cast(game, position.mark)
         except Refusal as refusal:
             if refusal.code != "Busy":
                 self._fail_presses(refusal)
@@ -357,7 +353,7 @@ class Runner:
             self.waiting.share(briefly=not mark.rally.mode and turn < mark.rally.start)
         elif not seats.paused and now >= seats.opens_ms:
             for signer in self._signers:
-                signer.cast(game, turn, mark)
+                signer.cast(game, turn, mark, calm=self.peers.calm)
         else:
             for signer in self._signers:
                 if signer.seats.stopped:

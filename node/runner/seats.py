@@ -178,7 +178,7 @@ class Seats:
             team.presses[seat] = Press(move, hold, game.turn + 1, outcome)
             return outcome
 
-        delay_ms = max(game.view().serve_in_ms, self.opens_ms - game.now, stage.starts_in_ms)
+        delay_ms = max(game.serve_in_ms(), self.opens_ms - game.now, stage.starts_in_ms)
         return self._queue.submit(
             Action(run, seat_id, Readiness.READY, follows=follows, is_vote=True, delay_ms=delay_ms)
         )

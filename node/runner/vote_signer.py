@@ -18,6 +18,8 @@ from zomes.voting.votes import VOTE, vote_body, vote_counts, votes_anchor
 ANNOUNCE_EVERY_MS = 200
 RENEW_AFTER = 0.45
 """The part of a hold that passes before it is renewed, so that one lost renewal leaves no hole."""
+CALM_RENEW_AFTER = 0.75
+"""The same while nothing is being lost. It still leaves a quarter of a second for a stall."""
 CROWD_SEATS = 8
 CROWD_EVERY_MS = 100  # A crowd's tally changes every turn, but never by much.
 PRESS_PATIENCE_MS = 5000
@@ -87,7 +89,7 @@ class VoteSigner:
         for seat in list(self.seats.presses):
             self.seats.end_press(seat, refusal)
 
-    def cast(self, game: GameState, turn: int, mark: Mark) -> None:
+    def cast(self, game: GameState, turn: int, mark: Mark, *, calm: bool) -> None:
         """Sign the seats' tally for a turn, if it has changed or needs renewing."""
         rules, seats = game.rules, self.seats
         if (not seats.seats and self._tally == NOBODY) or turn <= self._turn or turn < mark.rally.start:
@@ -106,7 +108,8 @@ class VoteSigner:
             if not in_force or self._tally == NOBODY:
                 return
         elif in_force and not fresh:
-            if tally == self._tally and (lasting or age < rules.max_hold * RENEW_AFTER):
+            renew_after = rules.max_hold * (CALM_RENEW_AFTER if calm else RENEW_AFTER)
+            if tally == self._tally and (lasting or age < renew_after):
                 return
             if sum(tally) > CROWD_SEATS and age * rules.turn_ms < CROWD_EVERY_MS:
                 return

@@ -12,21 +12,20 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import Any, TypeVar, TypeVarTuple
 
+from msgspec import Struct
+
 T = TypeVar("T")
 Ts = TypeVarTuple("Ts")
 OWNER: ContextVar[object] = ContextVar("owner", default=None)
 """The machine on whose behalf a callback runs. Tasks and timers inherit it."""
 
 
-class Call:
+class Call(Struct, eq=False):
     """Stands in for asyncio's handles, whose aids to debugging would take a tenth of a run's time."""
 
-    __slots__ = ("args", "callback", "context")
-
-    def __init__(self, callback: Callable[..., object], args: tuple[Any, ...], context: Context) -> None:
-        self.callback: Callable[..., object] | None = callback
-        self.args = args
-        self.context = context
+    callback: Callable[..., object] | None
+    args: tuple[Any, ...]
+    context: Context
 
     def cancel(self) -> None:
         self.callback, self.args = None, ()

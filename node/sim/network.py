@@ -10,6 +10,7 @@ from node.net.address import Address
 
 MAPPING_LIFE_S = 30.0
 LAN_MS = 1.0
+QUICKEST_MS = 0.05
 BACKLOG_DATAGRAMS = 2048
 HELD_BACK_MS = 100.0
 """A reordered or duplicated datagram is late by up to this, plus the latency once more."""
@@ -90,7 +91,7 @@ class Network:
         if self.duplicate and self._random.random() < self.duplicate:
             delays_ms.append(delay_ms + self._held_back_ms())
         for delay_ms in delays_ms:
-            delay_s = max(delay_ms, 0.05) / 1000
+            delay_s = (delay_ms if delay_ms > QUICKEST_MS else QUICKEST_MS) / 1000
             self._loop.call_later(
                 delay_s, self._deliver, source, seen_from, target, datagram, context=self._context
             )

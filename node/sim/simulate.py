@@ -26,7 +26,7 @@ AUDIT_EVERY = 10  # samples
 ARRIVALS_PER_S = 50
 PATIENCE_S = 60.0
 """How long nodes get to go live, and later to agree."""
-COLLECT_AFTER_OBJECTS = 200_000
+COLLECT_AFTER_OBJECTS = 1_000_000
 
 
 class Result(NamedTuple):
@@ -210,6 +210,7 @@ def simulate(
 
     # Thousands of nodes make so many lasting objects that looking for cycles would take a fifth of the time.
     thresholds = gc.get_threshold()
+    gc.collect(1)  # What the run before has left.
     gc.set_threshold(COLLECT_AFTER_OBJECTS)
     try:
         return run_virtually(main())

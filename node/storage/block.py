@@ -81,6 +81,7 @@ class Block:
         self._times: list[int] = list(accumulate(times))
         self._seqs: list[int] = list(accumulate(seqs))
         self._under: dict[int, list[int]] = {}
+        self._some_shorts: dict[int, int] = {}
 
     def __len__(self) -> int:
         return len(self._bodies)
@@ -88,6 +89,13 @@ class Block:
     @cached_property
     def shorts(self) -> list[int]:
         return list(map(short_id, map(digest, self._bodies)))
+
+    def total(self, places: list[int]) -> int:
+        """The sum of some entries' short ids."""
+        shorts = self._some_shorts
+        for place in set(places).difference(shorts):
+            shorts[place] = short_id(digest(self._bodies[place]))
+        return sum(map(shorts.__getitem__, places))
 
     def row(self, place: int) -> Row:
         entry_id, start = digest(body := self._bodies[place]), place * SIGNATURE_BYTES

@@ -15,7 +15,7 @@ from cachetools import LRUCache
 from crdt.entry import entry_id
 from node.storage.block import Block, joined, pack
 from node.storage.damage import Changed
-from node.storage.positions import PERIOD_SHIFT, Row
+from node.storage.positions import END, PERIOD_SHIFT, Row
 from zomes.voting.votes import VOTE
 
 PART_BITS = 12
@@ -132,12 +132,9 @@ class BlockTables:
         if (found := self._fingerprints.get(stretch)) is None:
             entries = total = 0
             for span in self.newest_spans(*stretch):
-                if span.low < low or span.high >= high:
-                    places = (block := self.open(span.block)).places(*stretch)
-                    span = Span(
-                        low, high, len(places), sum(map(block.shorts.__getitem__, places)), span.block
-                    )
-                entries, total = entries + span.entries, total + span.total
+                whole = span.low >= low and span.high < high
+                more, more_total = (span.entries, span.total) if whole else self._part(span, *stretch)
+                entries, total = entries + more, total + more_total
             self._remember(self._fingerprints, stretch, found := (entries, total))
         return found
 
@@ -166,6 +163,13 @@ class BlockTables:
 
     def last_seq(self) -> int:
         return int(self._db.execute("SELECT ifnull(max(last_seq), 0) FROM blocks").fetchone()[0])
+
+    def _part(self, span: Span, key: int, low: int, high: int) -> tuple[int, int]:
+        """Ids are dear, so it works out only those inside the stretch or, if fewer, those outside."""
+        block = self.open(span.block)
+        if 2 * len(inside := block.places(key, low, high)) <= span.entries:
+            return len(inside), block.total(inside)
+        return len(inside), span.total - block.total(block.places(key, 0, low) + block.places(key, high, END))
 
     def _spans(self, query: str, key: int, low: int, high: int) -> Iterator[Span]:
         if low > self.top(key):

@@ -27,7 +27,7 @@ SPAN_STEPS_MS = (60_000, 16_000, 1000, 1000)
 AHEAD_MS = 2000
 EAGER_SUMMARY_S = 0.25
 """While entries are moving, and some may have been missed."""
-BUSY_SUMMARY_S = 1.0
+CALM_SUMMARY_S = 1.0
 IDLE_SUMMARY_S = 2.0
 BUSY_FOR_S = 6.0
 ANNOUNCE_EVERY_S = 60.0
@@ -70,6 +70,8 @@ class GamePeers:
         self._eager_until = self._explored = 0.0
         self.agreed: dict[Link, bool] = {}
         """Whether each peer's last summary matched, apart from its newest moments."""
+        self.calm = False
+        """Whether every entry has lately been arriving, as far as this node can tell."""
         self.delay_ms = 0.0
         """How long a push typically takes to arrive."""
         self._wire.on_heard.append(self.heard)
@@ -126,7 +128,7 @@ class GamePeers:
         self._stirred.set()
 
     def _be_eager(self) -> None:
-        self._eager_until = self._loop.time() + BUSY_FOR_S
+        self.calm, self._eager_until = False, self._loop.time() + BUSY_FOR_S
 
     def push(self, entry: Entry) -> None:
         """Send an entry to every peer, and again on lossy links, while it can still arrive in time."""
@@ -174,14 +176,12 @@ class GamePeers:
     async def keep_summarising(self) -> None:
         busy_until = 0.0
         while True:
-            began = self._loop.time()
+            now = self._loop.time()
             if self._stirred.is_set():
                 self._stirred.clear()
-                busy_until = began + BUSY_FOR_S
-            if began < busy_until:
-                await asyncio.sleep(EAGER_SUMMARY_S)
-                while self._loop.time() - began < BUSY_SUMMARY_S and self._all_is_arriving():
-                    await asyncio.sleep(EAGER_SUMMARY_S)
+                busy_until = now + BUSY_FOR_S
+            if now < busy_until:
+                await self._wait_for_next_summary()
             else:
                 await wait_for_event(self._stirred, IDLE_SUMMARY_S)
             if alive := self.alive():
@@ -190,13 +190,13 @@ class GamePeers:
                     self._rota = deque(self._net.random.sample(alive, len(alive)))
                 self._summarise(self._rota.popleft(), answering=False)
 
-    def _all_is_arriving(self) -> bool:
-        alive = self.alive()
-        return (
-            self._loop.time() >= self._eager_until
-            and len(alive) == len(self.parts)
-            and not [link for link in alive if link.loss > SOME_LOSS]
-        )
+    async def _wait_for_next_summary(self) -> None:
+        for _ in range(round(CALM_SUMMARY_S / EAGER_SUMMARY_S)):
+            await asyncio.sleep(EAGER_SUMMARY_S)
+            sound = [link for link in self.alive() if link.loss <= SOME_LOSS]
+            self.calm = len(sound) == len(self.parts) and self._loop.time() >= self._eager_until
+            if not self.calm:
+                return
 
     def _summarise(self, link: Link, answering: bool) -> None:
         net = self._net

@@ -23,7 +23,7 @@ from node.tasks import Tasks
 
 MAX_HAVE = 120
 PAGE_ENTRIES = 128
-PARTS = 16
+PARTS = 8  # Each bound may open two blocks of the store, and one comparison must not stall play.
 IDS_PER_MESSAGE = 48
 PAGE_TRIES = 3
 MAX_FRUITLESS_STEPS = 64

@@ -208,7 +208,7 @@ def write_history(
     finally:
         data.release()
     number, left, right = crowd.leg.mark.rally.score_in_play(rules)
-    digest = Position([crowd.leg], crowd.leg.court_at(END_OF_TIME)).digest.hex()
+    digest = Position([crowd.leg], crowd.leg.mark, crowd.leg.court_at(END_OF_TIME)).digest.hex()
     return History(
         crowd.game, secret, crowd.entries, digest, number, (left, right), crowd.turn * rules.turn_ms
     )

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,21 +22,24 @@ ROUNDS = 5
 TIMED_GAME = "--nodes", "12", "--seconds", "60"
 
 
-def _simulate(*arguments: str, tree: Path = ROOT) -> tuple[dict[str, Any], float]:
+def _simulate(
+    *arguments: str, tree: Path = ROOT, env: dict[str, str] | None = None
+) -> tuple[dict[str, Any], float]:
     started = time.monotonic()
     ended = subprocess.run(
-        [*PANOPTIPONG, "sim", *arguments, "--json"], cwd=tree, stdout=subprocess.PIPE, check=True
+        [*PANOPTIPONG, "sim", *arguments, "--json"], cwd=tree, env=env, stdout=subprocess.PIPE, check=True
     )
     return json.loads(ended.stdout), time.monotonic() - started
 
 
 def _beside_release() -> Iterator[Figure]:
-    """Whole commands, taking turns. Each tree first has a short run, which compiles it."""
-    with unpacked_release() as release:
+    """Whole commands, taking turns. A short run first compiles each tree, as an install would."""
+    with unpacked_release() as release, tempfile.TemporaryDirectory() as compiled:
+        env = os.environ | {"PYTHONPYCACHEPREFIX": compiled, "PYTHONDONTWRITEBYTECODE": ""}
         trees = [ROOT, release] if release else [ROOT]
         for tree in trees:
-            _simulate("--nodes", "2", "--seconds", "1", tree=tree)
-        rounds = [[_simulate(*TIMED_GAME, tree=tree)[1] for tree in trees] for _ in range(ROUNDS)]
+            _simulate("--nodes", "2", "--seconds", "1", tree=tree, env=env)
+        rounds = [[_simulate(*TIMED_GAME, tree=tree, env=env)[1] for tree in trees] for _ in range(ROUNDS)]
     ours, *theirs = map(median, zip(*rounds, strict=True))
     yield Figure("12 nodes play 60 virtual seconds", f"{ours:.2f} s")
     yield Figure(f"The same in release {RELEASE}", f"{theirs[0]:.2f} s" if theirs else "not run")

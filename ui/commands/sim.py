@@ -1,17 +1,20 @@
 """`panoptipong sim`: many real nodes on a simulated network, in virtual time."""
 
 import argparse
+import atexit
+import gc
 import re
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from node.sim.scenario import Mistake
 from node.sim.scenario_file import read_scenario, shipped
+from node.sim.simulate import COLLECT_AFTER_OBJECTS
 from node.sim.values import Limits, number
 from ui.commands.common import add_scripts
 from ui.commands.progress import tidy_up_when_terminated
-from ui.commands.simulating import duel, explore, runs
 from ui.commands.simulating.options import MAX_RUNS, OVERRIDES
 
 
@@ -71,6 +74,9 @@ def run(arguments: argparse.Namespace) -> int:
             print(f"{name:<16}{read_scenario(name).about}")
         return 0
     tidy_up_when_terminated()
-    if arguments.explore:
-        return explore.run(arguments)
-    return duel.run(arguments) if arguments.duel else runs.run(arguments)
+    # What the last run leaves is not worth searching for cycles, after the run or at the exit.
+    gc.set_threshold(COLLECT_AFTER_OBJECTS)
+    atexit.register(gc.freeze)
+    way = "explore" if arguments.explore else "duel" if arguments.duel else "runs"
+    status: int = import_module(f"ui.commands.simulating.{way}").run(arguments)
+    return status

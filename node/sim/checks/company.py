@@ -21,11 +21,12 @@ class Company:
         awake = {m.node.wire.peer: m for m in cluster.running if not m.asleep}
         hindered |= cluster.network.loss > MOST_LOSS
         self.of, before, self._since = {}, self._since, {}
+        states = {m: (m.node, m.world.skew_ms, m in watching) for m in cluster.running}
         for machine in () if hindered else live:
             peers = [link.peer for link in machine.runner.peers.alive()]
-            if all(peer in awake for peer in peers):
+            if all(map(awake.__contains__, peers)):
                 group = self.of[machine] = [machine, *map(awake.__getitem__, peers)]
-                state = cluster.skipped_ms, {(m.node, m.world.skew_ms, m in watching) for m in group}
+                state = cluster.skipped_ms, set(map(states.__getitem__, group))
                 earlier, since = before.get(machine, (None, 0.0))
                 self._since[machine] = state, since if state == earlier else self._now()
 
