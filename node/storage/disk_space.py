@@ -13,7 +13,7 @@ LOOK_EVERY_S = 60.0
 DAY_S = 24 * 3600
 MB = 10**6
 NOTABLE_GROWTH_BYTES = 5 * MB
-"""In a day. An evening of eight players adds about twice as much, and so does a bot that plays all day."""
+"""In a day. Eight players add that in half an hour, and a lone bot in five hours."""
 LOW_BYTES = 200 * MB
 WARN_DAYS_AHEAD = 7
 ADVICE = "Games that it plays are kept until they are deleted: see `panoptipong games`."
