@@ -5,7 +5,18 @@ import os
 import platform
 from collections.abc import Callable, Iterator
 
-from scripts.bench import agents, archive, between, crowd, growth, page, result_screen, simulated, visitors
+from scripts.bench import (
+    agents,
+    archive,
+    between,
+    crowd,
+    growth,
+    page,
+    result_screen,
+    simulated,
+    storage,
+    visitors,
+)
 from scripts.bench.figures import Figure, show
 from scripts.bench.width.table import print_table
 
@@ -18,6 +29,7 @@ PARTS: dict[str, Callable[[], Iterator[Figure]]] = {
     "page": page.measure,
     "growth": growth.measure,
     "visitors": visitors.measure,
+    "storage": storage.measure,
     "files": archive.measure,
     "simulated": simulated.measure,
     "agents": agents.measure,
