@@ -57,10 +57,10 @@ def _crowd_address(text: str) -> Address | Invite:
 
 
 def _web_address(text: str) -> str:
-    parts = urlsplit(text.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a web address, such as https://pong.example.org")
-    return text.strip()
+    with suppress(ValueError):
+        if (parts := urlsplit(text.strip())).scheme in ("http", "https") and parts.hostname:
+            return text.strip()
+    raise argparse.ArgumentTypeError(f"{text!r} is not a web address, such as https://pong.example.org")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
