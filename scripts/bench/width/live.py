@@ -26,9 +26,8 @@ async def seats(session: Session, size: int) -> None:
     node = await session.node(*CROWD)
     library, fn, time = node.library, node.function, session.time
     words = "rehearse", str(library.crowd_url), "--guests", str(size), "--seconds", "600"
-    quiet = subprocess.DEVNULL
     phones = session.stack.enter_context(
-        subprocess.Popen([*PANOPTIPONG, *words], cwd=ROOT, stdout=quiet, stderr=quiet)
+        subprocess.Popen([*PANOPTIPONG, *words], cwd=ROOT, stdout=subprocess.DEVNULL)
     )
     session.stack.callback(phones.kill)
 

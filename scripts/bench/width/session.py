@@ -1,6 +1,7 @@
 """What a group of features is timed with: nodes whose stalls are known, a browser, and a stopwatch."""
 
 import asyncio
+import os
 import shutil
 import sys
 from collections.abc import Awaitable, Callable
@@ -90,6 +91,7 @@ class Session:
         folder = self.scratch / f"node{len(self._stall_files)}"
         if like:
             shutil.copytree(like, folder)
+            os.sync()  # Or the node's first write would wait for the copy's.
         stalls = folder.with_suffix(".stalls")
         program = sys.executable, "-m", "scripts.bench.width.heartbeat", str(stalls)
         node = self.stack.enter_context(NodeProcess(folder, *arguments, program=program))

@@ -5,8 +5,12 @@ from collections.abc import Awaitable, Callable
 from itertools import count
 
 import panoptipong
+from crdt.pong.marks import first_mark
+from crdt.pong.rules import LIVE
 from scripts.bench import folders
-from scripts.bench.width.session import Session, Watched, command, until
+from scripts.bench.width.session import CALLS, Session, Watched, command, until
+
+RALLIES = 25
 
 
 async def _newcomer(
@@ -31,7 +35,7 @@ async def votes(session: Session, size: int) -> None:
     node = await session.node(like=await asyncio.to_thread(folders.history, size))
     library, fn, time, tags = node.library, node.function, session.time, map(str, count())
     state = await library.call("voting", "getState")
-    await time("`vote`, which waits for its turn", fn("voting/vote", move=0))
+    await time("`vote`, which waits for the team's next", fn("voting/vote", move=0))
     await time(
         "`getState`, `goTo`, `getTeam`, `anchor`, `exists`, `say`, `hint`, polling, the invite",
         *(fn("voting/getState"), fn("voting/goTo", y=40), fn("voting/getTeam")),
@@ -45,17 +49,23 @@ async def votes(session: Session, size: int) -> None:
         "`anchors` of every rally, `getLinks` of one", fn("anchors/anchors", anchorType="votes"), rally
     )
     await time("`getVotesAfterVote`, the last ten", fn("voting/getVotesAfterVote"))
-    oldest = (await library.call("anchors", "anchors", anchorType="votes"))[0]
-    vote, *_ = await library.call("anchors", "getLinks", anchorType="votes", anchorText=oldest)
+    first_rally = first_mark(bytes.fromhex(library.game), LIVE).rally_id.hex()
+    vote, *_ = await library.call("anchors", "getLinks", anchorType="votes", anchorText=f"L:{first_rally}")
+    after_first = fn("voting/getVotesAfterVote", vote=vote["hash"])
+    await time("`getVotesAfterVote`, the first 100,000", after_first, calls=1)
     await time(
-        "`getVotesAfterVote`, after an old one", fn("voting/getVotesAfterVote", vote=vote["hash"]), calls=1
+        "`getLinks` of attestations, 100,000 at most", fn("anchors/getLinks", anchorType="marks"), calls=1
     )
-    await time("`getLinks` of every attestation", fn("anchors/getLinks", anchorType="marks"), calls=1)
     marks = node.get("/inspector/anchor.json?anchorType=marks")
     await time("The inspector's JSON", node.get("/inspector.json"), marks)
     await session.time_page("The inspector's page", node.url("/inspector"), "#anchors table")
     await _replay(session, node, state["match"] // 2)
     await time("`/openapi.json`", node.get("/openapi.json"))
+
+    async def has_rallies(newcomer: Watched) -> bool:
+        return len(await newcomer.library.call("anchors", "anchors", anchorType="votes")) >= 2 * RALLIES
+
+    await _newcomer(session, node, f"{RALLIES} rallies", has_rallies)
 
 
 async def matches(session: Session, size: int) -> None:
@@ -114,10 +124,7 @@ async def members(session: Session, size: int) -> None:
     node.process.invite = (await node.library.get("/node"))["invite"]
 
     async def has_all(newcomer: Watched) -> bool:
-        return (
-            sum(bool(member["name"]) for member in await newcomer.library.call("network", "getMembers"))
-            >= size - 7
-        )
+        return len(await newcomer.library.call("network", "getMembers")) > len(members) - CALLS
 
     await _newcomer(session, node, "every member", has_all)
 
