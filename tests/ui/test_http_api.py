@@ -198,9 +198,10 @@ async def test_the_page_works_before_the_node_has_its_game(venue):
     assert "Looking for its nodes" in await (await joiner.http.get(joiner.url)).text()
 
 
-async def test_a_list_that_is_encoded_item_by_item_is_json_at_any_length(venue):
+async def test_a_list_that_is_encoded_item_by_item_is_json_at_any_length(venue, monkeypatch):
+    monkeypatch.setattr("ui.web.routes.owner.PIECE_BYTES", 100)
     host, said = await venue.host(), []
-    for text in ("one", "two", "three"):
+    for text in "abcd":
         lines = await host.post("/fn/anchors/getLinks", anchorType="chat")
         assert sorted(line["text"] for line in lines) == said
         await host.post("/fn/chat/say", text=text)

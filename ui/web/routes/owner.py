@@ -1,7 +1,8 @@
 """The routes that only the owner's listener has. A route added to `routes` here is the owner's alone."""
 
+import asyncio
+from collections import deque
 from collections.abc import AsyncIterator
-from io import BytesIO
 from typing import TypedDict
 
 import orjson
@@ -11,9 +12,11 @@ from node.api.game import GameApi
 from ui.web.routes.guest_controls import UrlJson
 from ui.web.routes.typed import json_route
 from ui.web.server.app_state import LISTENER, channel_of
-from ui.web.stream.frames import json_reply, read_object, reply
+from ui.web.stream.frames import read_object, reply
 from zomes.api.errors import bad_request
 from zomes.api.values import Hash, Team
+
+PIECE_BYTES = 256 * 1024
 
 routes = web.RouteTableDef()
 
@@ -55,16 +58,25 @@ async def chosen_game(request: web.Request) -> GameApi:
 async def zome_function(request: web.Request) -> web.Response:
     arguments, game = await read_object(request), await chosen_game(request)
     answer = await game.answer(request.match_info["zome"], request.match_info["function"], arguments)
-    return json_reply(await _json_list(answer)) if isinstance(answer, AsyncIterator) else reply(answer)
+    return await _long_reply(answer) if isinstance(answer, AsyncIterator) else reply(answer)
 
 
-async def _json_list(items: AsyncIterator[object]) -> bytes:
-    """Item by item: a long list would stall play as it was encoded, freed, or searched for cycles."""
-    body = BytesIO()
+async def _long_reply(items: AsyncIterator[object]) -> web.Response:
+    """In pieces: a long list would stall play as it was encoded, copied, freed or searched for cycles."""
+    pieces, comma = deque([bytearray(b"[")]), b""
     async for item in items:
-        body.write((b"," if body.tell() else b"[") + orjson.dumps(item))
-    body.write(b"]" if body.tell() else b"[]")
-    return body.getvalue()
+        if len(pieces[-1]) > PIECE_BYTES:
+            pieces.append(bytearray())
+        pieces[-1] += comma + orjson.dumps(item)
+        comma = b","
+    pieces[-1] += b"]"
+
+    async def one_by_one() -> AsyncIterator[bytearray]:
+        while pieces:
+            yield pieces.popleft()
+            await asyncio.sleep(0)
+
+    return web.Response(body=one_by_one() if len(pieces) > 1 else pieces[0], content_type="application/json")
 
 
 @routes.get("/game/{game}/invite")
