@@ -178,7 +178,8 @@ def test_a_crowds_garbage_is_collected_without_walking_the_crowd():
 
     collector, old = Collector(), Cycle()
     try:
-        collector.prepare(CROWD)
+        for connected in range(2 * CROWD):
+            collector.note_arrival(connected)
         old, new = weakref.ref(old), weakref.ref(Cycle())
         growth = [[] for _ in range(COLLECT_AFTER_OBJECTS)]
         collector.tend(CROWD)

@@ -53,7 +53,7 @@ def _make_place(request: web.Request, viewer: Viewer) -> None:
     listener = request.app[LISTENER]
     if not (listener.owners or _moderates(request, viewer)):
         listener.app.places.find(viewer)
-        listener.app.collector.prepare(listener.app.room.connected)
+        listener.app.collector.note_arrival(listener.app.room.connected)
         viewer.address = listener.address_of(request)
 
 

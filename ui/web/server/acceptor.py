@@ -1,7 +1,7 @@
 """Accepts a listener's connections.
 
 uvloop takes one connection for each pass of the loop, and a crowd makes the passes long: a room of
-thousands would then let in a few dozen phones a second. This takes all that are waiting.
+thousands would then let in a few dozen phones a second. This takes a few dozen in a pass.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ from aiohttp import web
 
 from node.tasks import Tasks
 
-ACCEPTS_AT_ONCE = 64
+ACCEPTS_AT_ONCE = 32
 OUT_OF_FILES_PAUSE_S = 0.2
 FULL_SHARE = 0.97
 """Of the most connections. A sweep frees the rest, so that the next is some way off."""

@@ -14,6 +14,7 @@ FEW_GUESTS = 2000
 CROWD = 200
 """With fewer guests than this, a full collection is too short to notice."""
 COLLECT_AFTER_OBJECTS = 10_000
+TEND_EVERY_ARRIVALS = 100
 
 
 def make_room() -> int:
@@ -57,19 +58,22 @@ class Collector:
     """
 
     def __init__(self) -> None:
+        self._arrivals = 0
         self._frozen = False
 
-    def prepare(self, guests: int) -> None:
-        """Cheap enough for each arrival: thousands may come between two calls of `tend`."""
-        if guests >= CROWD and not self._frozen:
+    def note_arrival(self, connected: int) -> None:
+        """Thousands may come between two regular calls of `tend`."""
+        self._arrivals += 1
+        if connected >= CROWD and not self._arrivals % TEND_EVERY_ARRIVALS:
+            self.tend(connected)
+
+    def tend(self, guests: int) -> None:
+        if guests < CROWD:
+            self.thaw()
+        elif not self._frozen:
             gc.disable()
             gc.freeze()
             self._frozen = True
-
-    def tend(self, guests: int) -> None:
-        self.prepare(guests)
-        if guests < CROWD:
-            self.thaw()
         elif len(gc.get_objects()) > COLLECT_AFTER_OBJECTS:
             gc.collect()
             gc.freeze()

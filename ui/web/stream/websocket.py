@@ -1,7 +1,8 @@
 """The server's end of a WebSocket (RFC 6455), once aiohttp has answered the handshake.
 
-aiohttp would keep the request, two tasks and a queue for each phone, and wake a task for each message.
-picows does not, but it cannot take over a connection, and the pages and their sockets share one port.
+aiohttp would keep the request, two tasks and a queue for each phone, and its parser alone needs a private
+class. picows cannot take over a connection, and the pages and their sockets share one port. The parser of
+`websockets` takes four times as long as this one, which costs a full core some of its phones.
 """
 
 import asyncio
