@@ -76,6 +76,10 @@ class EntryLists:
             for row in self._newest(lane_of(entry), at, at + 1)
         )
 
+    def is_packed(self, key: int, low: int, high: int) -> bool:
+        """Whether any block reaches into a stretch."""
+        return any(self._blocks.newest_spans(key, low, high))
+
     def links(self, key: int, low: int = 0, high: int = END, limit: int = -1) -> list[tuple[int, int]]:
         """Position and short id, newest first."""
         return [row[:2] for row in self._newest(key, low, high, limit)]

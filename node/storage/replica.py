@@ -10,6 +10,7 @@ from contextlib import suppress
 from crdt.codec import Invalid
 from crdt.entry import Entry, parse
 from node.errors import DamagedStore, Problem
+from node.rate_limit import RateLimit
 from node.storage import deletion
 from node.storage.filing import filing_of, lane_filing, out_of_repair, tagged
 from node.storage.positions import END, position, short_id
@@ -27,6 +28,8 @@ MAX_WAITING = 4096
 MAX_NAMED = 4096
 RECOVERED_AFTER_S = 1.0
 BULK = 16  # Fewer signatures than this are not worth waking another thread.
+UNPACKED_PER_S = 2
+"""To push out an old entry, its whole block is written again. Repair brings back what must wait for that."""
 COMMIT_AFTER_S = 0.25  # What a crash loses of others' entries, repair brings back.
 
 
@@ -49,6 +52,7 @@ class Replica:
         self._waiting: dict[bytes, dict[bytes, Entry]] = {}
         self._waiting_count = 0
         self._commit_timer: asyncio.TimerHandle | None = None
+        self._unpacking = RateLimit(UNPACKED_PER_S, UNPACKED_PER_S)
         self._deleting = asyncio.Lock()
         self._failed_at: float | None = None  # Until a write succeeds again.
         self._quota = Quota(store.games(), store.count(game_key(NETWORK)))
@@ -221,6 +225,10 @@ class Replica:
         last_kept = sorted(short for _, short in self.store.links(lane, low, high))[most - 1]
         if short_id(entry.id) > last_kept and not (
             entry.id in self._waiting and ENTRY_TYPES[entry.type].named
+        ):
+            raise Invalid("flood")
+        if self.store.is_packed(lane, low, high) and not self._unpacking.take(
+            asyncio.get_running_loop().time()
         ):
             raise Invalid("flood")
         return True

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from crdt.entry import Anchor, entry_id, sign
+from crdt.entry import Anchor, entry_id, parse, sign
 from crdt.pong.rules import LIVE
 from node.dht import directory
 from node.net.link import Message
@@ -91,6 +91,26 @@ async def test_a_flood_in_the_worst_order_leaves_only_the_lowest_ids():
     assert [raw for raw in flood if machine.store.has(entry_id(raw))] == flood[-MAX_PER_CELL:]
     machine.node.replica.commit()
     assert machine.store.games()[0].entries == 3 + MAX_PER_CELL
+
+
+@virtually
+async def test_a_flood_of_old_turns_rewrites_only_a_few_blocks_at_a_time_and_ends_the_same():
+    machine = Cluster().found()
+    forger, door = Forger(machine), machine.node.replica
+    floods = [
+        sorted((forger.vote(offset=-turn * LIVE.turn_ms, salt=salt) for salt in range(5)), key=entry_id)
+        for turn in range(6)
+    ]
+    door.receive([forger.membership, forger.attestation])
+    for flood in floods:
+        door.receive(flood[1:])
+        door.commit(machine.store.pack_all)
+    for admitted in (2, 4, 6):
+        door.receive(flood[0] for flood in floods)
+        assert sum(machine.store.holds(parse(flood[0])) for flood in floods) == admitted
+        await asyncio.sleep(1.01)
+    kept = {raw for _, raw in machine.store.by_time(forger.game, "vote")}
+    assert kept == {raw for flood in floods for raw in flood[:MAX_PER_CELL]}
 
 
 @virtually
