@@ -170,9 +170,10 @@ class GameApi:
     async def answer(self, zome: str, function: str, args: Mapping[str, Any]) -> Any:
         """As `call`, but a list that may be long is an async iterator."""
         if zome not in ZOMES or function not in ZOMES[zome].functions:
-            known = ", ".join(ZOMES[zome].functions if zome in ZOMES else ZOMES)
+            zomes = {name: one.functions for name, one in ZOMES.items() if one.functions}
+            known = ", ".join(zomes.get(zome, zomes))
             raise Refusal(
-                "NotFound", f"No such {'function' if zome in ZOMES else 'zome'}; there are {known}."
+                "NotFound", f"No such {'function' if zome in zomes else 'zome'}; there are {known}."
             )
         arguments = checked(run := ZOMES[zome].functions[function], args)
         if function in ZOMES[zome].writes:
