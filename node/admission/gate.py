@@ -28,7 +28,7 @@ AWAIT_OTHER_PULL_S = 0.5
 MAX_REFUSALS = 64
 
 
-class Refused(NamedTuple):
+class PeerVerdict(NamedTuple):
     verdict: Admission
     by_member: bool
     """Whether the peer that gave it is, or lately was, a member as far as this node knows."""
@@ -52,7 +52,7 @@ class Gate:
         self._exchange = RecordExchange(rpc, stewardship)
         self._peers: dict[bytes, Acquaintance] = {}
         self._pulls: set[asyncio.Task[bool]] = set()
-        self._refusals: FIFOCache[bytes, Refused] = FIFOCache(MAX_REFUSALS)
+        self._refusals: FIFOCache[bytes, PeerVerdict] = FIFOCache(MAX_REFUSALS)
         self._said: set[str] = set()
         wire = rpc.wire
         wire.credentials, wire.admits = stewardship.credentials().pack(), self._admits
@@ -178,7 +178,7 @@ class Gate:
             by_member = (
                 link.admitted or not stewardship.authority.heads or stewardship.has_signed_in(link.agent)
             )
-            self._refusals[link.agent] = Refused(theirs.admission, by_member)
+            self._refusals[link.agent] = PeerVerdict(theirs.admission, by_member)
             if self.refusal not in (None, Admission.UNKNOWN):
                 self._say_once(self.notice, self.notice)
         else:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from crdt.codec import Invalid
 from crdt.entry import MAX_TIME, Entry, check_signature, entry_id, parse
 from node.archive.file import BadFile
-from node.archive.index import Row, Step
+from node.archive.index import IndexRow, Step
 from node.archive.legs import Replayer
 from node.archive.recording import Recording
 from node.results.format_1 import OldAttestation
@@ -24,7 +24,7 @@ Voter = tuple[bytes, int, bool]
 
 @dataclass
 class Records:
-    rows: list[Row] = field(default_factory=list)
+    rows: list[IndexRow] = field(default_factory=list)
     marks: set[Step] = field(default_factory=set)
     heads: dict[int, tuple[tuple[int, int, int], bytes]] = field(default_factory=dict)
     """The rank and bytes of the entry that leads each lane."""
@@ -39,7 +39,7 @@ class Records:
         kind, game = ENTRY_TYPES[entry.type], entry.anchor.game
         lane = lane_key(game, entry.type, entry.author, kind.lane(entry.anchor), entry.era)
         tag = tag_key(game, kind.tag(entry)) if kind.tag else None
-        self.rows.append(Row(entry.id, entry.time, lane, tag, entry.raw))
+        self.rows.append(IndexRow(entry.id, entry.time, lane, tag, entry.raw))
         if kind is UNKNOWN:
             self.unknown[entry.type] += 1
         elif kind is RESULT:
@@ -55,7 +55,7 @@ class Records:
 
 
 @dataclass
-class Votes:
+class CheckedVotes:
     entries: int
     counts: Counter[Voter]
     latest: dict[Voter, bytes]
@@ -83,7 +83,7 @@ def check_records(recording: Recording, blocks: range) -> Records:
     return found
 
 
-def check_votes(recording: Recording, blocks: range) -> Votes:
+def check_votes(recording: Recording, blocks: range) -> CheckedVotes:
     layout, lookup = recording.layout, recording.get
     voters: list[Voter] = []
     raws = []
@@ -103,7 +103,7 @@ def check_votes(recording: Recording, blocks: range) -> Votes:
         confirmed = _confirm_marks(recording, blocks)
     except (Invalid, Waiting):  # A neighbour's vote is bad, and the piece that holds it will say which.
         confirmed = []
-    return Votes(total, Counter(voters), dict(zip(voters, raws, strict=True)), confirmed)
+    return CheckedVotes(total, Counter(voters), dict(zip(voters, raws, strict=True)), confirmed)
 
 
 def _signed(

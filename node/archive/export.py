@@ -26,7 +26,7 @@ from zomes.voting.votes import VOTE
 REPORT_EVERY_S = 0.2
 REPORT_EVERY_ENTRIES = 4096
 
-Progress = Callable[[str, int, int | None], None]
+ExportProgress = Callable[[str, int, int | None], None]
 """Told what is being done, how many entries of it are, and of how many if that is known."""
 
 
@@ -39,7 +39,7 @@ class Exported(NamedTuple):
 
 
 async def export(
-    store_path: Path, game: bytes, out: Path, progress: Progress, *, offline: bool = False
+    store_path: Path, game: bytes, out: Path, progress: ExportProgress, *, offline: bool = False
 ) -> Exported:
     running = store_path.with_name(f"{store_path.name}-wal").exists()
     with ExitStack() as stack:
@@ -59,7 +59,7 @@ async def export(
         return Exported(entries, store.count(game_key(game)) - held, peers, gaps(store, game, lambda: moment))
 
 
-def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: Progress) -> int:
+def write_game(store: Store, game: bytes, moment: int, out: BinaryIO, progress: ExportProgress) -> int:
     """Gives the number of entries."""
     founding, total, done = store.raw(game), store.count(game_key(game)), 1
     if founding is None:
@@ -93,7 +93,7 @@ def _stewards_and_removed(store: Store, game: bytes) -> list[tuple[bytes, ...]]:
     return [tuple(sorted(keys)[: file.MAX_LISTED_KEYS]) for keys in (authority.stewards, removed)]
 
 
-async def _fetch(store: Store, copy: Store, game: bytes, progress: Progress) -> int:
+async def _fetch(store: Store, copy: Store, game: bytes, progress: ExportProgress) -> int:
     """If any peer answers, fill `copy` with the store's entries and the rest of the game's."""
     copy.set_setting(STEWARDSHIP, store.setting(STEWARDSHIP))  # The visitor needs the invite's password.
     async with visitor(store.setting("secret"), known_addresses(store), copy) as node:

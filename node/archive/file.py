@@ -52,7 +52,7 @@ class Header(NamedTuple):
     """Those of the game's players whose entries were void there."""
 
 
-class Block(NamedTuple):
+class FileBlock(NamedTuple):
     offset: int
     kind: int
     entries: list[bytes]
@@ -103,7 +103,7 @@ class Reader:
         if self.header.moment > MAX_TIME:
             raise damaged("its date is impossible")
 
-    def blocks(self) -> Iterator[Block]:
+    def blocks(self) -> Iterator[FileBlock]:
         """Every block of entries. The file is known to be whole only once these have run out."""
         offset, last_kind = self._first, int(BlockKind.RECORDS)
         while True:
@@ -114,7 +114,7 @@ class Reader:
                 if payload or self._source.read(1):
                     raise damaged("something follows its end")
                 return
-            yield Block(offset, kind, _split(payload, offset))
+            yield FileBlock(offset, kind, _split(payload, offset))
             offset, last_kind = following, kind
 
     def entries_at(self, offset: int) -> list[bytes]:

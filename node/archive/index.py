@@ -17,7 +17,7 @@ CREATE INDEX by_tag ON records (tag, time);
 """
 
 
-class Row(NamedTuple):
+class IndexRow(NamedTuple):
     id: bytes
     time: int
     lane: int
@@ -36,7 +36,7 @@ class Index:
     def create(self) -> None:
         self._db.executescript(_SCHEMA)
 
-    def add(self, rows: Iterable[Row], marks: Iterable[Step]) -> None:
+    def add(self, rows: Iterable[IndexRow], marks: Iterable[Step]) -> None:
         self._db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
         self._db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?, ?)", marks)
         self._db.commit()

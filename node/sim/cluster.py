@@ -18,7 +18,7 @@ from node.node import Node
 from node.runner.game_state import GameState
 from node.runner.runner import Runner
 from node.sim.loop import OWNER, VirtualLoop
-from node.sim.network import Network, Socket
+from node.sim.network import Network, SimSocket
 from node.sim.shared_checks import SharedChecks
 from node.storage.store import Store
 from node.world import World
@@ -68,7 +68,7 @@ class Machine:
         self.context.run(OWNER.set, self)
         self.node: Node
         self.api: NodeApi
-        self._socket: Socket
+        self._socket: SimSocket
 
     @property
     def runner(self) -> Runner:
@@ -88,7 +88,7 @@ class Machine:
         def boot() -> None:
             node = self.node = Node(self.key, self.secret, self.store, self.world, fills=fills)
             self.api = NodeApi(node)
-            self._socket = Socket(self._cluster.network, self.address, node.wire)
+            self._socket = SimSocket(self._cluster.network, self.address, node.wire)
             node.bootstrap.add(seed.address for seed in seeds)
             node.start([self.address])
             if opening := game or self.store.setting("game"):

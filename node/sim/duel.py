@@ -23,7 +23,7 @@ class Duel(NamedTuple):
     """A match that lasts longer is a draw."""
 
 
-class Match(NamedTuple):
+class DuelMatch(NamedTuple):
     seed: int
     points: tuple[int, int]
     """In the order of `bots`, as is `winner`."""
@@ -34,11 +34,11 @@ class Match(NamedTuple):
     game_file: bytes = b""
 
 
-def play(duel: Duel, seed: int, bots: tuple[int, int] = (0, 1), *, saving: bool = False) -> Match:
+def play(duel: Duel, seed: int, bots: tuple[int, int] = (0, 1), *, saving: bool = False) -> DuelMatch:
     return run_virtually(_play(duel, seed, bots, saving))
 
 
-async def _play(duel: Duel, seed: int, bots: tuple[int, int], saving: bool) -> Match:
+async def _play(duel: Duel, seed: int, bots: tuple[int, int], saving: bool) -> DuelMatch:
     cluster = Cluster(seed, duel.latency)
     host = cluster.found(duel.rules)
     machines = [host, cluster.join(host)]
@@ -66,7 +66,7 @@ async def _play(duel: Duel, seed: int, bots: tuple[int, int], saving: bool) -> M
         machine.crash()
         machine.store.close()
     points = score[first], score[1 - first]
-    return Match(seed, points, None if winner is None else winner ^ first, seconds, bots, saved)
+    return DuelMatch(seed, points, None if winner is None else winner ^ first, seconds, bots, saved)
 
 
 def _is_over(machine: Machine) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from math import sqrt
 from typing import Any
 
-from node.sim.duel import Match
+from node.sim.duel import DuelMatch
 
 Z_95 = 1.96
 
 
-def summarise(names: Sequence[str], matches: Sequence[Match]) -> dict[str, Any]:
+def summarise(names: Sequence[str], matches: Sequence[DuelMatch]) -> dict[str, Any]:
     bots = []
     for index, (name, (rating, uncertainty)) in enumerate(
         zip(names, _ratings(len(names), matches), strict=True)
@@ -42,7 +42,7 @@ def summarise(names: Sequence[str], matches: Sequence[Match]) -> dict[str, Any]:
     return {"matches": len(matches), "draws": draws, "bots": bots, "runs": runs}
 
 
-def _ratings(count: int, matches: Sequence[Match]) -> list[tuple[float, float]]:
+def _ratings(count: int, matches: Sequence[DuelMatch]) -> list[tuple[float, float]]:
     """Each bot's estimated skill, and that estimate's standard deviation."""
     from openskill.models import PlackettLuce
 

@@ -20,7 +20,7 @@ OWNER: ContextVar[object] = ContextVar("owner", default=None)
 """The machine on whose behalf a callback runs. Tasks and timers inherit it."""
 
 
-class Call(Struct, eq=False):
+class Callback(Struct, eq=False):
     """Stands in for asyncio's handles, whose aids to debugging would take a tenth of a run's time."""
 
     callback: Callable[..., object] | None
@@ -40,21 +40,21 @@ class VirtualLoop(asyncio.BaseEventLoop):
     def __init__(self) -> None:
         super().__init__()
         self.now = 1000.0
-        self._timers: list[tuple[float, int, Call]] = []
+        self._timers: list[tuple[float, int, Callback]] = []
         self._order = count()
-        self._asleep: dict[object, list[Call]] = {}
+        self._asleep: dict[object, list[Callback]] = {}
 
     def time(self) -> float:
         return self.now
 
     def call_soon(self, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None) -> Any:
-        self._ready.append(call := Call(callback, args, copy_context() if context is None else context))
+        self._ready.append(call := Callback(callback, args, copy_context() if context is None else context))
         return call
 
     def call_later(
         self, delay: float, callback: Callable[[*Ts], object], *args: *Ts, context: Context | None = None
     ) -> Any:
-        call = Call(callback, args, copy_context() if context is None else context)
+        call = Callback(callback, args, copy_context() if context is None else context)
         heappush(self._timers, (self.now + delay, next(self._order), call))
         return call
 

@@ -63,7 +63,7 @@ class Network:
         self.taps: list[Callable[[Address, Address, bytes], None]] = []
         """Each is shown every datagram that arrives."""
         self.bad_links: list[BadLink] = []
-        self.sockets: dict[Address, Socket] = {}
+        self.sockets: dict[Address, SimSocket] = {}
         self.behind: dict[Address, Nat] = {}
         self._routers: dict[str, Nat] = {}
 
@@ -123,7 +123,7 @@ class Network:
             socket.receive(datagram, seen_from)
 
 
-class Socket(asyncio.DatagramTransport):
+class SimSocket(asyncio.DatagramTransport):
     def __init__(self, network: Network, address: Address, protocol: asyncio.DatagramProtocol) -> None:
         super().__init__()
         self._network = network

@@ -9,7 +9,7 @@ from crdt.pong.rules import LIVE, Rules
 from node.sim.figures import POOLED_ONLY
 
 MAX_NODES = 5000
-Span = tuple[float, float]
+Bounds = tuple[float, float]
 """The seed picks a value between these."""
 
 
@@ -20,10 +20,10 @@ class Mistake(ValueError):
 class Fault(NamedTuple):
     do: str
     nodes: tuple[int, ...]
-    at: Span | None = None
+    at: Bounds | None = None
     """Seconds into play. With none, it is so from the start."""
-    lasting: Span | None = None
-    by: Span | None = None
+    lasting: Bounds | None = None
+    by: Bounds | None = None
     groups: tuple[tuple[int, ...], ...] = ()
     """The nodes again, as a split divides them."""
     loss: float | None = None

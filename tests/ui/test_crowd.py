@@ -23,7 +23,7 @@ from ui.web.stream.batches import Batches
 from ui.web.stream.clients import Client, Viewer
 from ui.web.stream.compact import AID, MOTION
 from ui.web.stream.feed import StateBlocks
-from ui.web.stream.pacer import AT_ONCE, Pacer
+from ui.web.stream.pacer import AT_ONCE, FramePacer
 from zomes.api.game import Person, SeatKind
 
 TICK_S = 0.033
@@ -31,7 +31,7 @@ TICK_S = 0.033
 
 @pytest.mark.parametrize("pressing", ["never", "evenly", "at random"])
 def test_no_phone_of_nine_thousand_waits_300_ms_and_none_is_flooded(pressing):
-    pacer, chance, ticks = Pacer(), random.Random(1), 90
+    pacer, chance, ticks = FramePacer(), random.Random(1), 90
     phones = [Client(Viewer("", "", None), False, 0) for _ in range(9000)]
     served = {phone: [0.0] for phone in phones}
     for phone in phones:

@@ -19,7 +19,7 @@ TELL_NOTHING = Message.INTRODUCE, Message.RECORDS
 """The verdict, and the question whether the peer holds a record that says otherwise."""
 
 
-class Removal(NamedTuple):
+class SignedRemoval(NamedTuple):
     record: bytes
     steward: Machine
     out: list[Machine]
@@ -36,12 +36,12 @@ def key_of(machine: Machine) -> bytes:
 class OutMeansOut(Check):
     def __init__(self, run: RunState) -> None:
         super().__init__(run)
-        self.removals: list[Removal] = []
+        self.removals: list[SignedRemoval] = []
         self._watched: set[object] = set()
 
     def removed(self, record: bytes, steward: Machine, out: list[Machine], known: set[bytes]) -> None:
         """`known` are the members that the steward was shown just before."""
-        self.removals.append(Removal(record, steward, [*out], known, self.run.time, {}))
+        self.removals.append(SignedRemoval(record, steward, [*out], known, self.run.time, {}))
         for machine in out:
             self.started(machine)
 

@@ -12,7 +12,7 @@ from node.net.address import Address
 from node.net.seal import HELLO_BYTES, WIRE_FORMAT, Hello, Sealer
 from node.sim.cluster import Machine
 from node.sim.faults.kind import FaultKind, keep_doing
-from node.sim.network import Socket
+from node.sim.network import SimSocket
 from node.sim.run import Run
 
 EVERY_S = 0.02
@@ -22,7 +22,7 @@ RECORDED = 2000
 class Outsider(asyncio.DatagramProtocol):
     def __init__(self, run: Run) -> None:
         self._run = run
-        self.socket = Socket(run.cluster.network, run.cluster.new_address(), self)
+        self.socket = SimSocket(run.cluster.network, run.cluster.new_address(), self)
         self.recording: deque[tuple[Address, bytes]] = deque(maxlen=RECORDED)
         self.allowed_bytes = 0
         """A replayed hello may earn one answer of its own size."""

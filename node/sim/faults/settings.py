@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from node.sim.faults.kind import FaultKind
-from node.sim.scenario import MAX_NODES, Fault, Mistake, Span
+from node.sim.scenario import MAX_NODES, Bounds, Fault, Mistake
 from node.sim.values import DAY_S, node_numbers, number, one_of, table
 
 MAX_SKEW_S = 3660 * DAY_S
@@ -36,7 +36,7 @@ def read_fault(settings: object, kinds: Mapping[str, FaultKind]) -> Fault:
     return Fault(do, nodes, at, lasting, by, groups, loss, latency, count)
 
 
-def _span(key: str, value: object) -> Span | None:
+def _span(key: str, value: object) -> Bounds | None:
     if value is None:
         return None
     limits = (float, -MAX_SKEW_S, MAX_SKEW_S) if key == "by" else (float, 0, 7 * DAY_S)

@@ -9,7 +9,7 @@ from node.net.paths import Paths
 from node.net.rpc import Rpc
 from node.net.seal import Sealer
 from node.net.wire import Wire
-from node.sim.network import Network, Socket
+from node.sim.network import Network, SimSocket
 from node.tasks import Tasks
 
 SECRET = bytes(16)
@@ -39,7 +39,7 @@ class End:
         self.wire = Wire(self.sealer)
         self.rpc = Rpc(self.wire)
         self.paths = Paths(self.rpc, Clock(lambda: 0), Random(number), Tasks())
-        self.socket = Socket(network, self.address, self.wire)
+        self.socket = SimSocket(network, self.address, self.wire)
         self.heard = []
         self.rpc.handlers[Message.ENTRIES] = lambda link, args: self.heard.append((link.peer, *args))
         self.rpc.handlers[Message.GET] = lambda link, args: bytes(args[0])

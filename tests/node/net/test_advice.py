@@ -13,7 +13,7 @@ from node.net.doctor import Doctor
 from node.net.invite_addresses import invite_addresses, invite_caveat
 from node.net.own_addresses import OwnAddresses, RouterState
 from node.sim.cluster import Cluster, until
-from node.sim.network import Socket
+from node.sim.network import SimSocket
 from scripts.nodes import PANOPTIPONG, ROOT
 from tests.conftest import virtually
 from ui.commands.inviting import invite_until
@@ -136,7 +136,7 @@ def doctor_in(cluster, invite, lines):
     machine = cluster.add()
     doctor = Doctor(invite, machine.world, lines.append)
     doctor.wire.own.local = [machine.address]
-    Socket(cluster.network, machine.address, doctor.wire)
+    SimSocket(cluster.network, machine.address, doctor.wire)
     return doctor
 
 

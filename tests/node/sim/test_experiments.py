@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from node.sim.duel import Match
+from node.sim.duel import DuelMatch
 from node.sim.ladder import summarise
 from scripts.nodes import PANOPTIPONG, ROOT, wait_until
 from tests.node.sim.helpers import sim
@@ -72,7 +72,7 @@ def test_a_ladder_plays_all_against_all_and_rates_them(capsys, folder, tmp_path)
 
 def test_ratings_grow_surer_with_matches_and_draws_leave_them_level():
     def bots(*winners):
-        return summarise("ab", [Match(0, (0, 0), winner, 1) for winner in winners])["bots"]
+        return summarise("ab", [DuelMatch(0, (0, 0), winner, 1) for winner in winners])["bots"]
 
     assert bots(*[0, 1] * 50)[0]["uncertainty"] < bots(0, 1)[0]["uncertainty"] / 2
     assert [bot["rating"] for bot in bots(None, None)] == [25, 25]

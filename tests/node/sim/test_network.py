@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from node.sim.cluster import Cluster
-from node.sim.network import MAPPING_LIFE_S, Network, Socket
+from node.sim.network import MAPPING_LIFE_S, Network, SimSocket
 from tests.conftest import virtually
 from tests.node.sim.helpers import add_bots, gather
 
@@ -14,7 +14,7 @@ from tests.node.sim.helpers import add_bots, gather
 class End(asyncio.DatagramProtocol):
     def __init__(self, network, host):
         self.address, self.got = (host, 1), []
-        self.send = Socket(network, self.address, self).sendto
+        self.send = SimSocket(network, self.address, self).sendto
 
     def datagram_received(self, data, address):
         self.got.append((data, address))

@@ -11,7 +11,7 @@ from typing import Any
 from tqdm import tqdm
 
 from node.errors import Problem
-from node.sim.duel import Duel, Match, play
+from node.sim.duel import Duel, DuelMatch, play
 from node.sim.ladder import summarise
 from node.sim.sweep import sweep
 from ui.commands.common import command_line
@@ -21,7 +21,7 @@ DEFAULT_SEEDS = range(1, 21)
 LONGEST_MATCH_TURNS = 40_000  # 22 minutes under live rules.
 
 
-def _play_one(duel: Duel, saving: bool, fixture: tuple[int, tuple[int, int]]) -> Match:
+def _play_one(duel: Duel, saving: bool, fixture: tuple[int, tuple[int, int]]) -> DuelMatch:
     options.prepare_process(duel.scripts)
     return play(duel, *fixture, saving=saving)
 
@@ -69,7 +69,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _row(names: tuple[str, ...], match: Match) -> dict[str, object]:
+def _row(names: tuple[str, ...], match: DuelMatch) -> dict[str, object]:
     first, second = pair = [names[index] for index in match.bots]
     return {
         "seed": match.seed,

@@ -18,7 +18,7 @@ from ui.web.guests.host_settings import Room
 from ui.web.server.capacity import CROWD
 from ui.web.stream.clients import Client
 from ui.web.stream.frames import Json, describe, frame
-from ui.web.stream.pacer import AT_ONCE, Pacer
+from ui.web.stream.pacer import AT_ONCE, FramePacer
 from ui.web.stream.presence import Presence
 from ui.web.stream.view import GUESTS_ROSTER, GameView, shown_id
 from zomes.api.errors import Refusal
@@ -45,7 +45,7 @@ class Channel:
         self.chats = RateLimit(4, 30)
         self.hints = {"L": RateLimit(4, 16), "R": RateLimit(4, 16)}
         self._fast: set[Client] = set()
-        self._pacer = Pacer()
+        self._pacer = FramePacer()
         self._serving = False
         self._ticked = monotonic()
         self._timer = asyncio.get_running_loop().call_later(0, self._tick)

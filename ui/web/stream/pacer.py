@@ -16,7 +16,7 @@ LONGEST_WAIT_S = 0.25
 AT_ONCE = 200
 
 
-class Pacer:
+class FramePacer:
     def __init__(self) -> None:
         self._size = 0
         # Oldest first. A place whose time is not the client's `served` was given up for a later one.
