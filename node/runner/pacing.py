@@ -43,8 +43,9 @@ class Pacer:
                 self._stride_ms = turn_ms
                 self._ticker.schedule(now, min(turn_ms - now % turn_ms, SLOWEST_TICK_MS))
 
-    def plan(self, now: int, every_ms: int | None) -> None:
-        """Tick about so often; None is rest."""
+    def plan(self, ticked_ms: int, every_ms: int | None) -> None:
+        """After a tick, go on about so often; None is rest."""
+        now = self._clock.now()
         self._woken, self.resting = False, every_ms is None
         if every_ms is None:
             return self._ticker.schedule(now, RESTING_TICK_MS)
@@ -52,17 +53,18 @@ class Pacer:
         # Not at multiples of the stride, or nodes that share a machine would all tick at once.
         self._ticker.schedule(now, min(stride - now % self.turn_ms, SLOWEST_TICK_MS))
         if stride > self.turn_ms:
-            self._plan_answer()
+            self._plan_answer(ticked_ms, now)
 
-    def _plan_answer(self) -> None:
-        """A signed vote is answered in its turn, which needs no whole tick."""
+    def _plan_answer(self, answered_ms: int, now: int) -> None:
+        """A signed vote is answered in its turn, which needs no whole tick, and may have begun already."""
         if not self._answer_timer and (self._left.presses or self._right.presses):
-            delay_ms = self.turn_ms - self._clock.now() % self.turn_ms
+            next_turn_ms = (min(answered_ms, now) // self.turn_ms + 1) * self.turn_ms
+            delay_ms = max(next_turn_ms - now, 0)
             self._answer_timer = asyncio.get_running_loop().call_later(delay_ms / 1000, self._answer_now)
 
     def _answer_now(self) -> None:
-        self._answer_timer = None
+        self._answer_timer, now = None, self._clock.now()
         self._answer()
-        self._plan_answer()
+        self._plan_answer(now, now)
         if not self._answer_timer and (self._left.holding or self._right.holding):
             self.wake()  # The move that the vote overrode counts again.

@@ -307,7 +307,7 @@ class Runner:
         except Exception as error:
             self._tasks.failed("playing a game", error)
         if self.readiness is not Readiness.CLOSED:
-            self._pacer.plan(now := self._clock.now(), self._tick_every_ms(now))
+            self._pacer.plan(now, self._tick_every_ms(now))
 
     def _play(self, game: GameState) -> None:
         if self.bots:
