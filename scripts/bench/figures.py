@@ -15,7 +15,6 @@ SIGNED_BYTES = 200  # As in a vote.
 class Figure(NamedTuple):
     what: str
     value: str
-    goal: str = ""
 
 
 class Yardstick:
@@ -63,7 +62,4 @@ def megabytes(pid: int) -> float:
 
 
 def show(figure: Figure) -> None:
-    print(
-        f"  {figure.what:<66} {figure.value:<28} {figure.goal and f'goal: {figure.goal}'}".rstrip(),
-        flush=True,
-    )
+    print(f"  {figure.what:<66} {figure.value}", flush=True)
