@@ -52,7 +52,7 @@ class Vote(Struct, gc=False):
     match: int = 0
     seats: int = 0
     lean: int = 0
-    """The seats that press down, less those that press up."""
+    """The seats that press down, less those that press up. Both follow from the tally."""
 
     def __post_init__(self) -> None:
         self.seats, self.lean = sum(self.tally), self.tally.down - self.tally.up

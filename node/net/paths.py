@@ -127,7 +127,7 @@ class Paths:
         seen_from = [] if isinstance(came_by, Relayed) else [came_by]
         addresses, news = array(args, "ping", 2)
         link.may_be_at(link.meaningful(unpack_addresses(addresses)))
-        if news is True and link not in self._asking_again:
+        if news is True and link in self._kept and link not in self._asking_again:
             self._asking_again.add(link)
             self._tasks.spawn(self._ask_again(link))
         self._clock.notice_jump(self._loop.time())  # Or a jump of this machine's clock would be handed on.
@@ -190,9 +190,8 @@ class Paths:
 
     async def _wait_while_heard(self, link: Link, every: float) -> None:
         """Other datagrams show as well as a ping that a peer is there. The other links carry the clock."""
-        until = self._loop.time() + min(
-            every * min(len(self._kept) - 1, MOST_PINGS_SKIPPED), MAX_PING_EVERY_S - every
-        )
+        skipped = min(len(self._kept) - 1, MOST_PINGS_SKIPPED)
+        until = self._loop.time() + min(skipped * every, MAX_PING_EVERY_S - every)
         while link.steady and self._clock.agrees_with(link.agent):
             if (wait := min(link.heard + every, until) - self._loop.time()) < every / 4:
                 return

@@ -130,16 +130,18 @@ class GameState:
         return self._position
 
     def _find_position(self, now: int, turn: int) -> Position:
-        self.forks.settle(self.root)
-        patience_ms = GAP_PATIENCE_MS if self.forks.gaps else DOUBT_PATIENCE_MS
         if not self.timeline.in_doubt:
             self._sure_at = now
-        patient = self.awaiting_resumption or now < self._sure_at + patience_ms or now < self._held_until
-        position = self.timeline.position(turn, patient=patient)
+        position = self.timeline.position(turn, patient=now == self._sure_at or self._is_patient(now))
         self.awaiting_resumption = self.awaiting_resumption and self.is_ahead(self.timeline.settled)
         if not self.forks.gaps:
             self._whole_at = now
         return position
+
+    def _is_patient(self, now: int) -> bool:
+        self.forks.settle(self.root)  # It finds the gaps.
+        patience_ms = GAP_PATIENCE_MS if self.forks.gaps else DOUBT_PATIENCE_MS
+        return self.awaiting_resumption or now < max(self._sure_at + patience_ms, self._held_until)
 
     def started_ms(self, end: Mark) -> int:
         """About when play began in the match that a mark ends, going by the marks that are held."""
