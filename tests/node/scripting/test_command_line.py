@@ -9,7 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 import pytest
 
 from crdt.pong.rules import LIVE
-from node.sim.duel import Duel, Match, play
+from node.sim.duel import Duel, DuelMatch, play
 from node.sim.ladder import summarise
 from scripts.nodes import PANOPTIPONG, ROOT, wait_until
 
@@ -110,5 +110,5 @@ def test_a_match_repeats_by_seed_and_can_be_drawn():
     match = play(duel, 3)
     assert match == play(duel, 3)
     assert match.winner is None
-    summary = summarise(duel.names, [match, *[Match(0, (10, 0), 0, 1)] * 9])
+    summary = summarise(duel.names, [match, *[DuelMatch(0, (10, 0), 0, 1)] * 9])
     assert (summary["draws"], summary["bots"][0]["interval"]) == (1, (0.596, 0.982))
