@@ -1,6 +1,7 @@
 """What the commands for game files share: a progress bar, and figures as people read them."""
 
 import signal
+import warnings
 from datetime import datetime
 from typing import NoReturn
 
@@ -42,6 +43,7 @@ def tidy_up_when_terminated() -> None:
     """Ctrl-C or a request to end unwinds at once, even mid-task, and so removes drafts and scratch files."""
 
     def interrupt(*_: object) -> NoReturn:
+        warnings.filterwarnings("ignore", "coroutine .* was never awaited")  # One may be about to start.
         raise KeyboardInterrupt
 
     for number in stop_signals():
