@@ -33,6 +33,7 @@ HEADER_BYTES = ID_BYTES + 8
 OVERHEAD_BYTES = HEADER_BYTES + MAC_BYTES
 CREDENTIALS_BYTES = 48
 REPLAY_WINDOW = 1024
+PROBE_COUNTS = 2**16
 LOSS_WEIGHT = 1 / 64
 _PADDING = bytes(NONCE_BYTES - 8)
 _HELLO = struct.Struct(f"B?{PEER_BYTES}s{ID_BYTES}s{ID_BYTES}s{MAC_BYTES}s{CREDENTIALS_BYTES}s")
@@ -55,14 +56,17 @@ class Hello(NamedTuple):
 
 
 class Session:
-    __slots__ = ("_highest", "_receive_key", "_received", "_send_key", "_sent", "id", "loss", "remote_id")
+    __slots__ = (
+        *("_highest", "_probes_heard_of", "_probes_sent", "_receive_key", "_received", "_send_key", "_sent"),
+        *("id", "loss", "remote_id"),
+    )
 
     def __init__(self, own_id: bytes, remote_id: bytes, send_key: bytes, receive_key: bytes) -> None:
         self.id = own_id
         self.remote_id = remote_id
         self._send_key = send_key
         self._receive_key = receive_key
-        self._sent = self._highest = 0
+        self._sent = self._highest = self._probes_sent = self._probes_heard_of = 0
         self._received = 1  # Bit n: the datagram n before the highest has arrived.
         self.loss = 0.0
         """A moving average of the share of datagrams that did not arrive."""
@@ -78,17 +82,20 @@ class Session:
 
     def is_newest(self, datagram: bytes) -> bool:
         """Of a datagram just opened: whether none that was sent after it has arrived."""
-        return int.from_bytes(datagram[ID_BYTES:HEADER_BYTES]) == self._highest
+        return int.from_bytes(datagram[ID_BYTES:HEADER_BYTES]) // PROBE_COUNTS == self._highest
 
-    def seal(self, message: bytes) -> bytes:
+    def seal(self, message: bytes, probe: bool = False) -> bytes:
+        """A probe tries another route. Most lead nowhere, so the peer is told not to count them as lost."""
         self._sent += 1
-        counter = self._sent.to_bytes(8)
+        counter = (self._sent * PROBE_COUNTS + self._probes_sent % PROBE_COUNTS).to_bytes(8)
+        self._probes_sent += probe
         return self.remote_id + counter + crypto_secretbox_easy(message, counter + _PADDING, self._send_key)
 
     def open(self, datagram: bytes) -> bytes | None:
         """The message, unless the datagram is forged or has been seen before."""
         counter = datagram[ID_BYTES:HEADER_BYTES]
-        ahead = int.from_bytes(counter) - self._highest
+        number, probes = divmod(int.from_bytes(counter), PROBE_COUNTS)
+        ahead = number - self._highest
         if ahead <= 0 and (ahead <= -REPLAY_WINDOW or self._received >> -ahead & 1):
             return None
         try:
@@ -98,8 +105,9 @@ class Session:
         if ahead > 0:
             if skipped := ahead - 1:
                 self._received <<= min(skipped, REPLAY_WINDOW)
-                self.loss += (1 - self.loss) * min(skipped, 8) * LOSS_WEIGHT
-            self._highest += ahead
+                lost = max(skipped - (probes - self._probes_heard_of) % PROBE_COUNTS, 0)
+                self.loss += (1 - self.loss) * min(lost, 8) * LOSS_WEIGHT
+            self._highest, self._probes_heard_of = number, probes
             self._received = (self._received << 1 | 1) & _WINDOW_MASK
             self.loss *= 1 - LOSS_WEIGHT
         else:

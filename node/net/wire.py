@@ -93,7 +93,8 @@ class Wire(asyncio.DatagramProtocol):
             return
         if route and route is not link.route:
             self._approach(route)
-        self._transmit(link.sessions[-1].seal(message), route or link.route)
+        route = route or link.route
+        self._transmit(link.sessions[-1].seal(message, route != link.route), route)
 
     async def dial(self, routes: Iterable[Route], agent: bytes | None = None) -> Link | None:
         """Say hello along every route. Gives the first to answer, or only `agent` if that is named."""

@@ -44,8 +44,9 @@ async def test_peers_show_their_delay_loss_and_relay():
     cluster.network.blocked = lambda source, target, _: {source, target} == {a.address, c.address}
     await until(lambda: not peer_of(a, c)["direct"])
     assert peer_of(a, c)["via"] == b.node.agent.hex()
+    await until(lambda: peer_of(a, b)["loss"] == 0, 0.2)  # A datagram that was overtaken seems lost at first.
     direct = peer_of(a, b)
-    assert (direct["address"], direct["loss"]) == ("{}:{}".format(*b.address), 0)
+    assert direct["address"] == "{}:{}".format(*b.address)
     assert 70 < direct["roundTripMs"] < 90
     assert abs(direct["clockOffsetMs"]) < 10
     cluster.network.loss = 0.3

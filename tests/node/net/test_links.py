@@ -28,6 +28,19 @@ async def start_of_a_second():
 
 
 @virtually
+async def test_probes_that_lead_nowhere_are_no_loss_but_a_lost_message_is():
+    network, ann, bob = ends(2)
+    link = await ann.call(bob)
+    for _ in range(3):
+        assert not await ann.paths.ping(link, ("11.0.9.9", 47470))
+    assert await ann.paths.ping(link) and bob.wire.links[ann.wire.peer].loss == 0
+    network.loss = 1
+    assert not await ann.paths.ping(link)
+    network.loss = 0
+    assert await ann.paths.ping(link) and bob.wire.links[ann.wire.peer].loss > 0.01
+
+
+@virtually
 async def test_outsiders_get_no_reply():
     network, ann, bob = ends(2)
     await ann.call(bob)
