@@ -49,7 +49,7 @@ function readable(hex) {
  * @param {ByTeam<string>} chosen
  * @returns {ByTeam<string>}
  */
-export function legible(chosen) {
+function legible(chosen) {
   const [left, right] = [readable(chosen.L), readable(chosen.R)];
   const choices = [right, whiter(right, 0.35), whiter(right, 0.6), ...STAND_INS.map(rgbOf)];
   const apart = choices.find((choice) => distance(left, choice) >= LEAST_DISTANCE) ?? WHITE;

@@ -16,7 +16,7 @@ from ui.web.stream.frames import Json, frame
 from ui.web.stream.hooks import Command, Hooks
 from zomes.api.errors import Refusal
 
-MAX_FRAME_BYTES = 4000  # What a guest's frames are promised to fit in.
+MAX_SENT_BYTES = 4000  # What a guest's frames are promised to fit in.
 MAX_RESUME_BYTES = 3900  # With the frame around it, still within that.
 DECLINED = {
     "name": "That name is not allowed here. Choose another.",
@@ -52,8 +52,8 @@ def _offer(offered: dict[str, Any], name: str, handler: object, slot: Slot) -> N
 
 def _player(slot: Slot, channel: Channel, viewer: Viewer) -> Player:
     def send(event: str, data: object) -> None:
-        if len(encoded := frame(event, data)) > MAX_FRAME_BYTES:
-            raise ValueError(f"a frame must fit in {MAX_FRAME_BYTES} bytes")
+        if len(encoded := frame(event, data)) > MAX_SENT_BYTES:
+            raise ValueError(f"a frame must fit in {MAX_SENT_BYTES} bytes")
         for client in viewer.clients:
             client.send(encoded)
 
