@@ -16,21 +16,27 @@ async def invite_until(stop: asyncio.Event, node: NodeApi, *, upnp: bool, in_jso
     """`in_json` is the invite that --json has printed; anything further then goes to the log."""
     invites, say = node.invites, log.info if in_json else print
     async with invites.reachable(upnp=upnp):
-        shown = in_json or invites.to(node.current.id)
+        game = node.current.id
+        shown = in_json or invites.to(game)
         if not in_json:
             say(f"Friends join with:\n\n  {command_line('play', shown)}\n\nCtrl-C stops this node.")
         # A program that chose loopback needs no telling.
         told = {invites.caveat()} if in_json and invites.loopback_only else set()
         while True:
-            if (withdrawn := invites.is_withdrawn(shown)) or invites.is_outdated(shown):
-                shown, told = invites.to(node.current.id), set()
-                command = command_line("play", shown)
-                why = (
-                    "A steward has withdrawn the invite" if withdrawn else "The way to this game has changed"
-                )
-                say(f"{why}. Friends now join with:\n\n  {command}\n")
+            if why := _why_replaced(node, game, shown):
+                game = node.current.id
+                shown, told = invites.to(game), set()
+                say(f"{why}. Friends now join with:\n\n  {command_line('play', shown)}\n")
             if (caveat := invites.caveat()) and caveat not in told:
                 told.add(caveat)
                 say(caveat)
             if await wait_for_event(stop, CHECK_EVERY_S):
                 return
+
+
+def _why_replaced(node: NodeApi, game: bytes, invite: str) -> str:
+    if node.invites.is_withdrawn(invite):
+        return "A steward has withdrawn the invite"
+    if not (game in node.games or node.holds(game)):
+        return "That game is no longer here"
+    return "The way to this game has changed" if node.invites.is_outdated(invite) else ""

@@ -142,6 +142,8 @@ def test_games_of_every_network_are_listed_and_deleting_one_frees_its_space(
     assert "no game" in panoptipong(*delete, status=1).stderr
     if running:
         assert node.call("register") == "L" and node.call("unRegister")
+        wait_until(lambda: "Friends now join with" in node.log.read_text())
+        assert Invite.parse(node.log.read_text()).game.hex() not in games
         node.stop()
 
     node = start_node("node")
