@@ -1,3 +1,3 @@
 """The command line, the web server and its pages."""
 
-VERSION = "0.2.0.dev0"
+VERSION = "0.2.0"

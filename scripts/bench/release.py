@@ -1,4 +1,4 @@
-"""The last release's source, from this repository's history, to be run beside the present one."""
+"""The first release's source, from this repository's history, to be run beside the present one."""
 
 import subprocess
 import tempfile
