@@ -1,4 +1,4 @@
-"""The store: its size, deleting a long game while the node plays, and migrating one from the first release."""
+"""The store: its size, deleting a long game while the node plays, and migrating one of format 1."""
 
 import os
 import shutil

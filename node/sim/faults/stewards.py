@@ -58,9 +58,11 @@ async def _remove(run: Run, machines: list[Machine]) -> None:
         await _call(steward, "renewInvite")
     run.excluded.update(out)
     run.troubled.update(out)
-    for id, record in stewardship.authority.records.items():
-        if id not in before and record.author == key_of(steward):
-            run.check(OutMeansOut).removed(id, steward, out, known)
+    for change in stewardship.authority.changes:
+        # The steward may have made another change meanwhile, which says nothing of these keys.
+        is_this = not out or not change.removed.isdisjoint(map(key_of, out))
+        if is_this and change.id not in before and change.author == key_of(steward):
+            run.check(OutMeansOut).removed(change.id, steward, out, known)
 
 
 async def _remove_and_crash(run: Run, machines: list[Machine]) -> None:

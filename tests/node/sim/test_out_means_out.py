@@ -8,6 +8,8 @@ from node.admission.credentials import Admission
 from node.admission.gate import Gate
 from node.admission.stewardship import Stewardship
 from node.sim import simulate
+from node.sim.explore.draw import draw
+from node.sim.scenario_file import scenario_from_settings
 from node.storage.replica import Replica
 from tests.node.sim.helpers import fault, run
 from zomes.network import authority, records
@@ -66,3 +68,8 @@ def test_letting_one_of_two_removals_lapse_breaks_it(monkeypatch):
 
 def test_it_holds_in_a_network_too_large_for_every_node_to_know_every_member():
     assert run("big-removal", nodes=40, seconds=8)["broken"] == []
+
+
+def test_holding_a_renewal_made_just_before_a_removal_is_not_holding_the_removal(monkeypatch):
+    monkeypatch.undo()  # So lossy a network needs the usual patience.
+    assert run(scenario_from_settings(draw(390)), seed=390)["broken"] == []
