@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from crdt.pong.court import Court
 from crdt.pong.marks import Mark
-from crdt.pong.reducer import Leg
+from crdt.pong.reducer import NO_CUES, Leg
 from crdt.pong.rules import SERVE_PAUSE_MS
 from crdt.pong.tallies import Tally
 from node.archive.legs import LONGEST_HOLE, Lineage, Replayer
@@ -79,7 +79,7 @@ class MatchFrames:
         """A leg's court as it starts, and after each turn that had votes."""
         mark, end, turn_ms = self.marks[number], self._ends[number], self.game.rules.turn_ms
         start_ms, end_ms = self.bounds_ms[number : number + 2]
-        leg = Leg(self.game.rules, mark, self.game.cues)
+        leg = self._new_leg(number)
         gauges: list[tuple[Tally, Tally]] = []
         for _ in self._replayer.stretches(leg, end):
             gauges += [self._replayer.ballots.tallies(mark.rally_id, t) for t in leg.turns[len(gauges) :]]
@@ -108,7 +108,16 @@ class MatchFrames:
 
     async def _turns_played(self, number: int) -> int:
         await asyncio.sleep(0)  # A leg of many nodes has thousands of votes.
-        return len(self._replayer.leg(self.marks[number], self._ends[number]).turns)
+        for _ in self._replayer.stretches(leg := self._new_leg(number), self._ends[number]):
+            pass
+        return len(leg.turns)
+
+    def _new_leg(self, number: int) -> Leg:
+        """A leg that went on past a cue to open a match was played apart, by nodes that had not heard it."""
+        mark, rules = self.marks[number], self.game.rules
+        opener = self.game.cues.opener(mark.turn, waiting=mark.waits(rules))
+        unheard = opener and mark is not self.marks[-1] and opener.turn < self._ends[number]
+        return Leg(rules, mark, NO_CUES if unheard else self.game.cues)
 
 
 def _agreement(tallies: tuple[Tally, ...]) -> float | None:

@@ -7,6 +7,7 @@ from node.sim.explore.draw import draw, is_fair
 from node.sim.explore.shrink import shrink
 from node.sim.faults.registry import FAULTS
 from node.sim.scenario_file import scenario_from_settings
+from node.sim.simulate import simulate
 from node.storage.store import Store
 from tests.node.sim.helpers import sim
 
@@ -49,3 +50,7 @@ def test_the_quick_set_holds(capsys, tmp_path):
     status, out, err = sim(capsys, "--explore", 16, "--jobs", 1, "--out", tmp_path, "--json")
     summary = json.loads(out)
     assert (status, err, summary["failures"]) == (0, "", []) and summary["several_evenings"] >= 2
+
+
+def test_a_match_played_without_hearing_a_cue_keeps_its_replay():
+    assert simulate(scenario_from_settings(draw(1481)), 1481).figures["broken"] == []
